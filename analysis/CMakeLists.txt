@@ -1,0 +1,8 @@
+add_subdirectory(summary)
+add_subdirectory(verdict)
+add_subdirectory(import)
+add_subdirectory(compare)
+add_subdirectory(scaling)
+add_subdirectory(export)
+add_subdirectory(diagnose)
+add_subdirectory(report)

@@ -1,0 +1,45 @@
+# The CUDA back end. NCCL, cuBLAS and CUPTI are loaded when first used, so only their headers and
+# folders are needed here, and the program starts on a machine that has none of them.
+if(NOT DEFINED CROSSTALK_CUDA)
+  include(CheckLanguage)
+  check_language(CUDA)
+endif()
+if(CMAKE_CUDA_COMPILER)
+  set(cuda_found ON)
+endif()
+option(CROSSTALK_CUDA "Build the CUDA back end" ${cuda_found})
+if(NOT CROSSTALK_CUDA)
+  message(STATUS "Building without CUDA: the CPU back end and the analysis only")
+  return()
+endif()
+
+# Machine code for Ampere, Ada and Hopper; the driver compiles the PTX for later GPUs.
+if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS})
+  set(CMAKE_CUDA_ARCHITECTURES "80-real;90" CACHE STRING "GPU architectures")
+endif()
+set(CMAKE_CUDA_STANDARD 20)
+set(CMAKE_CUDA_RUNTIME_LIBRARY Static)
+enable_language(CUDA)
+find_package(CUDAToolkit 12 REQUIRED)
+
+set(cuda_roots ${CUDAToolkit_TARGET_DIR} ${CUDAToolkit_LIBRARY_ROOT} ${CUDAToolkit_LIBRARY_ROOT}/extras/CUPTI
+               ENV NCCL_HOME ENV NCCL_ROOT)
+add_library(deps::cuda INTERFACE IMPORTED)
+target_link_libraries(deps::cuda INTERFACE CUDA::cudart_static)
+
+# Adds a library's headers to deps::cuda, and its folder to those that the program searches at run time.
+function(crosstalk_find_loaded name header)
+  find_path(${name}_INCLUDE_DIR ${header} HINTS ${cuda_roots} PATH_SUFFIXES include)
+  find_library(${name}_LIBRARY ${name} HINTS ${cuda_roots} PATH_SUFFIXES lib lib64)
+  if(NOT ${name}_INCLUDE_DIR OR NOT ${name}_LIBRARY)
+    message(FATAL_ERROR "CUDA was found, but not ${header} with lib${name}.so. Install it, add its prefix to "
+                        "CMAKE_PREFIX_PATH, or build the CPU back end alone with -DCROSSTALK_CUDA=OFF.")
+  endif()
+  target_include_directories(deps::cuda INTERFACE ${${name}_INCLUDE_DIR})
+  cmake_path(GET ${name}_LIBRARY PARENT_PATH folder)
+  set(CMAKE_BUILD_RPATH ${CMAKE_BUILD_RPATH} ${folder} PARENT_SCOPE)
+  set(CMAKE_INSTALL_RPATH ${CMAKE_INSTALL_RPATH} ${folder} PARENT_SCOPE)
+endfunction()
+crosstalk_find_loaded(nccl nccl.h)
+crosstalk_find_loaded(cublas cublas_v2.h)
+crosstalk_find_loaded(cupti cupti.h)

@@ -1,0 +1,25 @@
+# Libraries that every build needs. Nothing is downloaded.
+find_package(Threads REQUIRED)
+find_package(fmt REQUIRED)
+find_package(nlohmann_json REQUIRED)
+find_package(CLI11 REQUIRED)
+
+set(MPI_CXX_SKIP_MPICXX ON)
+find_package(MPI 3 REQUIRED COMPONENTS CXX)
+find_package(HDF5 1.10 REQUIRED COMPONENTS C)
+
+# Makes the imported target deps::NAME from a header and, if names follow, the first library found.
+function(crosstalk_find name header)
+  add_library(deps::${name} INTERFACE IMPORTED)
+  find_path(${name}_INCLUDE_DIR ${header} REQUIRED)
+  target_include_directories(deps::${name} INTERFACE ${${name}_INCLUDE_DIR})
+  if(ARGN)
+    find_library(${name}_LIBRARY NAMES ${ARGN} REQUIRED)
+    target_link_libraries(deps::${name} INTERFACE ${${name}_LIBRARY})
+  endif()
+endfunction()
+
+# toml++ is used header-only and libdeflate static where possible: compute nodes rarely have either.
+crosstalk_find(toml toml++/toml.h)
+crosstalk_find(deflate libdeflate.h libdeflate.a deflate)
+crosstalk_find(hwloc hwloc.h hwloc)
