@@ -1,0 +1,1 @@
+crosstalk_library(verdict SOURCES kinds.cpp USES crosstalk::core)

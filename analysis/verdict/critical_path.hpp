@@ -1,0 +1,38 @@
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace crosstalk::analysis {
+
+class Run;
+
+/// Where the time of a typical traced iteration goes, along the chain of ops that decides its length.
+struct CriticalPath {
+  struct Wait {
+    int rank = 0;
+    double ns = 0;
+  };
+  struct Step {
+    std::string op;  // without the number of a repeat or a loop
+    double ns = 0;
+  };
+
+  double total_ns = 0;  // the sum of the next four
+  double compute_ns = 0;
+  double transfer_ns = 0;  // communication and copies that nothing hides
+  double waiting_ns = 0;   // in communication, before the last rank has arrived
+  double gap_ns = 0;       // between ops
+
+  double unissued_ns = 0;   // the part of gap_ns in which the host had not yet issued the next op
+  double bubble = 0;        // share of the iteration in which a device computes nothing; mean of the devices
+  std::vector<Wait> late;   // waiting_ns by the rank waited for, largest first
+  std::vector<Step> steps;  // compute_ns and transfer_ns by op, in issue order
+};
+
+/// None unless the point (a row of /points) is ok and has traced iterations. Reads its events on all ranks.
+std::optional<CriticalPath> critical_path(const Run& run, std::size_t point);
+
+}  // namespace crosstalk::analysis
