@@ -1,0 +1,13 @@
+# A library of its own, so that a unity build of the commands does not include CLI11.
+crosstalk_library(arguments SOURCES arguments.cpp USES crosstalk::core PRIVATE CLI11::CLI11)
+
+add_executable(crosstalk
+  main.cpp
+  list.cpp
+)
+target_link_libraries(crosstalk PRIVATE
+  crosstalk::arguments
+  crosstalk::scenario
+)
+target_compile_definitions(crosstalk PRIVATE CROSSTALK_VERSION="${PROJECT_VERSION}")
+set_target_properties(crosstalk PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <array>
+#include <string_view>
+
+#include "cli/arguments.hpp"
+#include "core/error.hpp"
+
+namespace crosstalk::cli {
+
+/// A command declares its options, calls Arguments::parse, and does its work. It may throw: main turns
+/// InputError into exit status 2 and anything else into 3. Only commands that measure start MPI.
+struct Command {
+  std::string_view name;
+  ExitStatus (*run)(Arguments&);
+  std::string_view summary;
+};
+
+ExitStatus list_command(Arguments& arguments);
+
+inline constexpr std::array commands{
+    Command{"list", list_command, "Show the shipped scenarios, the kinds of op and their keys"},
+};
+
+}  // namespace crosstalk::cli

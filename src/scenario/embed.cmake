@@ -1,0 +1,10 @@
+# cmake -DROOT=configs -DOUTPUT=shipped.inc -P embed.cmake writes one row of scenario::Shipped for each file.
+file(GLOB_RECURSE files RELATIVE ${ROOT} ${ROOT}/*.toml)
+set(rows "")
+foreach(file IN LISTS files)
+  cmake_path(GET file PARENT_PATH folder)
+  cmake_path(GET file STEM LAST_ONLY name)
+  file(READ ${ROOT}/${file} text)
+  string(APPEND rows "{\"${folder}\", \"${name}\", R\"crosstalk(${text})crosstalk\"},\n")
+endforeach()
+file(WRITE ${OUTPUT} "${rows}")
