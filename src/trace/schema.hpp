@@ -1,6 +1,6 @@
 #pragma once
 
-// The trace format, once. Each table is a struct for one row, whose columns() lists the datasets.
+// The trace format, once. Each table is a struct for one row; columns.hpp names their datasets.
 // Times are integer nanoseconds on the rank's own monotonic clock. docs/trace.md describes it for users.
 
 #include <cstdint>
@@ -20,9 +20,6 @@ struct Header {
   std::string backend;  // cuda, cpu or imported
   bool complete = false;
 };
-
-// Lets a row name its columns after its members.
-#define CROSSTALK_COLUMN(name) visit(#name, &Row::name)
 
 /// One start of the job: the first, and each --resume.
 struct Launch {

@@ -1,0 +1,63 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <functional>
+#include <limits>
+#include <memory>
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include "core/handle.hpp"
+#include "trace/schema.hpp"
+
+namespace crosstalk::trace {
+
+/// Rows `begin` to `end` - 1 of a table. Those that do not exist are ignored.
+struct Range {
+  std::uint32_t begin = 0;
+  std::uint32_t end = std::numeric_limits<std::uint32_t>::max();
+};
+
+struct Selection {
+  /// Tables, as "events", or single columns, as "events/duration_ns"; the other columns then keep their
+  /// defaults, except `point` and `op`, which are always read. Empty selects everything.
+  /// Every column costs time in every file, so name the columns when reading many ranks.
+  std::vector<std::string_view> tables;
+  /// Launches, scenarios, clock and stalls belong to no point, and are read whole.
+  Range points;
+};
+
+/// The selected rows of one file. Row numbers in them are those of the whole file.
+struct Part : Rows {
+  std::uint32_t first_point = 0;  // the row of points[0]
+  std::uint32_t first_op = 0;     // the row of ops[0]
+
+  [[nodiscard]] const Point& point(std::uint32_t row) const { return points.at(row - first_point); }
+  [[nodiscard]] const Op& op(std::uint32_t row) const { return ops.at(row - first_op); }
+};
+
+/// Reads one rank's file, which stays open. Readers in different threads work in parallel; one reader serves
+/// one thread. A missing, damaged, foreign, newer or inconsistent file throws InputError naming it.
+/// Every `point` and `op` that is returned is a row that exists, within the selected points.
+class Reader : Pinned {
+ public:
+  explicit Reader(const std::filesystem::path& path);
+  ~Reader();
+
+  [[nodiscard]] const std::filesystem::path& path() const;
+  [[nodiscard]] const Header& header() const;
+  /// The number of rows of a table.
+  std::uint64_t size(std::string_view table);
+
+  Part read(const Selection& selection = {});
+  /// Passes the selected events to `visit` in file order, a few thousand at a time, in constant memory.
+  void scan_events(const Selection& selection, const std::function<void(std::span<const Event>)>& visit);
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace crosstalk::trace
