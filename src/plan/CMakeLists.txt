@@ -1,0 +1,4 @@
+crosstalk_library(plan
+  SOURCES binding.cpp json.cpp plan.cpp resolver.cpp unroll.cpp
+  USES crosstalk::scenario
+  PRIVATE nlohmann_json::nlohmann_json)

@@ -5,7 +5,8 @@ add_custom_command(OUTPUT shipped.inc DEPENDS embed.cmake ${configs} VERBATIM
           -P ${CMAKE_CURRENT_SOURCE_DIR}/embed.cmake)
 
 crosstalk_library(scenario
-  SOURCES source.cpp shipped.inc
+  SOURCES check.cpp language.cpp load.cpp matrix.cpp read.cpp source.cpp sweep.cpp value.cpp shipped.inc
   USES crosstalk::core
   PRIVATE deps::toml)
 target_include_directories(crosstalk_scenario PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
+target_compile_definitions(crosstalk_scenario PRIVATE TOML_MAX_NESTED_VALUES=16 TOML_ENABLE_FORMATTERS=0)

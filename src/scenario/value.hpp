@@ -1,0 +1,44 @@
+#pragma once
+
+#include <fmt/format.h>
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "core/error.hpp"
+#include "core/keys.hpp"
+
+namespace crosstalk::scenario {
+
+/// Throws the InputError "place: message".
+template <typename... Parts>
+[[noreturn]] void refuse(std::string_view place, fmt::format_string<Parts...> format, Parts&&... parts) {
+  throw InputError(fmt::format("{}: {}", place, fmt::format(format, std::forward<Parts>(parts)...)));
+}
+
+/// Calls `parse`, and puts "place: subject: " before the message of an InputError.
+template <typename Parse>
+auto at_place(std::string_view place, std::string_view subject, const Parse& parse) {
+  try {
+    return parse();
+  } catch (const InputError& error) {
+    refuse(place, "{}: {}", subject, error.what());
+  }
+}
+
+/// The name in "$name".
+inline std::optional<std::string_view> reference(std::string_view text) {
+  return text.starts_with('$') ? std::optional(text.substr(1)) : std::nullopt;
+}
+
+/// One value of a key, within the key's bounds. Names, ops and matrix files stay text.
+Value parse_value(const Key& key, std::string_view text);
+
+/// The one spelling of a value of this key's type: "4MiB" for "4m" and "4194304". Ignores the key's bounds.
+std::string canonical(const Key& key, std::string_view text);
+
+/// A size, a duration or a whole number, as canonical() spells it.
+std::string spell(KeyType type, std::int64_t value);
+
+}  // namespace crosstalk::scenario
