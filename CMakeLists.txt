@@ -9,13 +9,16 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
 endif()
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)  # a unity build compiles each target as one file
 
-option(CROSSTALK_TESTS "Build the tests" ON)
+option(CROSSTALK_TESTS "Build the tests and, on request, the benchmarks" ON)
+option(CROSSTALK_LINT "Declare kernels as plain C++, for clang-tidy" OFF)
 
 list(APPEND CMAKE_MODULE_PATH ${PROJECT_SOURCE_DIR}/cmake)
 include(Dependencies)
 include(Cuda)
 include(Targets)
+include(Version)
 
 add_subdirectory(src/core)
 add_subdirectory(src/scenario)
@@ -32,4 +35,5 @@ add_subdirectory(src/cli)
 if(CROSSTALK_TESTS)
   enable_testing()
   add_subdirectory(tests)
+  add_subdirectory(bench)
 endif()

@@ -1,5 +1,8 @@
 # The CUDA back end. NCCL, cuBLAS and CUPTI are loaded when first used, so only their headers and
 # folders are needed here, and the program starts on a machine that has none of them.
+if(NOT CMAKE_CUDA_COMPILER)
+  unset(CMAKE_CUDA_COMPILER CACHE)  # one may have been installed since the last look
+endif()
 if(NOT DEFINED CROSSTALK_CUDA)
   include(CheckLanguage)
   check_language(CUDA)

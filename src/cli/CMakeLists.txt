@@ -9,5 +9,5 @@ target_link_libraries(crosstalk PRIVATE
   crosstalk::arguments
   crosstalk::scenario
 )
-target_compile_definitions(crosstalk PRIVATE CROSSTALK_VERSION="${PROJECT_VERSION}")
+target_link_libraries(crosstalk PRIVATE crosstalk::version)
 set_target_properties(crosstalk PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

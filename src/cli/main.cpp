@@ -7,6 +7,7 @@
 
 #include "cli/commands.hpp"
 #include "core/text.hpp"
+#include "core/version.hpp"
 
 namespace crosstalk::cli {
 namespace {
@@ -33,7 +34,7 @@ ExitStatus dispatch(std::span<const char* const> words) {
     return ExitStatus::fine;
   }
   if (name == "--version") {
-    fmt::print("crosstalk {}\n", CROSSTALK_VERSION);
+    fmt::print("crosstalk {} (commit {})\nBuilt with {}\n", version(), commit(), built_with());
     return ExitStatus::fine;
   }
   const auto* command = std::ranges::find(commands, name, &Command::name);
