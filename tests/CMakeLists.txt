@@ -1,6 +1,7 @@
 find_package(GTest REQUIRED)
 find_package(rapidcheck REQUIRED)
 
+add_subdirectory(support)
 add_subdirectory(core)
 add_subdirectory(scenario)
 add_subdirectory(plan)

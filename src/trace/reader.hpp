@@ -52,7 +52,7 @@ class Reader : Pinned {
   std::uint64_t size(std::string_view table);
 
   Part read(const Selection& selection = {});
-  /// Passes the selected events to `visit` in file order, a few thousand at a time, in constant memory.
+  /// Passes the selected events to `visit` in file order, a few hundred at a time, in constant memory.
   void scan_events(const Selection& selection, const std::function<void(std::span<const Event>)>& visit);
 
  private:

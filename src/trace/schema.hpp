@@ -10,6 +10,7 @@
 namespace crosstalk::trace {
 
 constexpr int format_version = 1;
+constexpr int most_ranks = 1 << 22;
 
 /// The root attributes of a rank's file.
 struct Header {

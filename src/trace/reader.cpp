@@ -1,0 +1,296 @@
+#include "trace/reader.hpp"
+
+#include <fmt/format.h>
+#include <sys/file.h>
+
+#include <algorithm>
+#include <map>
+#include <stdexcept>
+
+#include "core/error.hpp"
+#include "trace/column.hpp"
+#include "trace/columns.hpp"
+
+namespace crosstalk::trace {
+namespace {
+
+/// Few enough to stay in the first-level cache while their columns are filled in.
+constexpr std::size_t rows_at_a_time = 512;
+/// Times within this, 36 years, can be added and subtracted without overflow.
+constexpr std::int64_t latest_ns = std::int64_t{1} << 60;
+
+struct RowSpan {
+  std::uint64_t begin = 0;
+  std::uint64_t end = 0;
+};
+
+template <class Row>
+constexpr std::string_view key_column = OfOp<Row> ? "op" : (OfPoint<Row> ? "point" : "");
+
+bool names(std::string_view entry, std::string_view table, std::string_view column) {
+  if (!entry.starts_with(table)) return false;
+  entry.remove_prefix(table.size());
+  return entry.empty() || (entry.front() == '/' && (column.empty() || entry.substr(1) == column));
+}
+
+/// With no `column`: whether any of the table is selected.
+bool selects(const Selection& selection, std::string_view table, std::string_view column = "") {
+  return selection.tables.empty() ||
+         std::ranges::any_of(selection.tables, [&](auto entry) { return names(entry, table, column); });
+}
+
+void check_names(const Selection& selection) {
+  for (const std::string_view entry : selection.tables) {
+    bool known = false;
+    tables([&]<class Row>(std::string_view table, std::vector<Row> Rows::*) {
+      columns<Row>([&](std::string_view column, auto) { known = known || names(entry, table, column); });
+    });
+    if (!known) throw std::logic_error(fmt::format("the trace has no table or column '{}'", entry));
+  }
+}
+
+/// Zero for a time that is in range.
+std::uint64_t excess(std::int64_t ns) {
+  return (static_cast<std::uint64_t>(ns) + latest_ns) / (2 * latest_ns);
+}
+
+template <class Row>
+std::uint64_t excess_times(const Row& row) {
+  if constexpr (std::is_same_v<Row, Clock>) {
+    return excess(row.local_ns) | excess(row.offset_ns) | excess(row.error_ns);
+  } else if constexpr (requires { row.start_ns; }) {
+    return excess(row.start_ns) | excess(row.duration_ns);
+  } else {
+    return 0;
+  }
+}
+
+}  // namespace
+
+struct Reader::State {
+  std::filesystem::path path;
+  std::uint64_t file_bytes = 0;
+  Header header;
+  Codec codec;
+  h5::Id file;
+  std::map<std::string, Column, std::less<>> open_columns;
+
+  template <class Work>
+  auto naming_the_file(Work work) {
+    try {
+      return work();
+    } catch (const h5::Error& error) {
+      throw InputError(
+          fmt::format("{}: damaged trace ({}); move it out of the folder to read the other ranks",
+                      path.string(), error.what()));
+    }
+  }
+
+  void open() {
+    std::error_code error;
+    file_bytes = std::filesystem::file_size(path, error);
+    if (error) throw InputError(fmt::format("{}: cannot read it: {}", path.string(), error.message()));
+    const auto held = h5::lock();
+    try {
+      file = h5::own(H5Fopen(path.c_str(), H5F_ACC_RDONLY, h5::file_access().get()), "");
+    } catch (const h5::Error& cause) {
+      throw InputError(fmt::format("{}: cannot open it as a trace: {}", path.string(), cause.what()));
+    }
+    // Where locks work, this keeps a running job from reusing the file as its second copy while we read.
+    void* descriptor = nullptr;
+    h5::check(H5Fget_vfd_handle(file.get(), H5P_DEFAULT, &descriptor), "");
+    flock(*static_cast<int*>(descriptor), LOCK_SH | LOCK_NB);
+    read_header();
+  }
+
+  void read_header() {
+    if (h5::check(H5Aexists(file.get(), "format_version"), "format_version") == 0) {
+      throw InputError(fmt::format("{}: this HDF5 file is not a Crosstalk trace", path.string()));
+    }
+    const int version = h5::integer_attribute(file.get(), "format_version");
+    if (version > format_version) {
+      throw InputError(
+          fmt::format("{}: the trace has format {}, and this program reads up to {}; use a newer one",
+                      path.string(), version, format_version));
+    }
+    header = {.run_id = h5::text_attribute(file.get(), "run_id"),
+              .rank = h5::integer_attribute(file.get(), "rank"),
+              .world_size = h5::integer_attribute(file.get(), "world_size"),
+              .host = h5::text_attribute(file.get(), "host"),
+              .backend = h5::text_attribute(file.get(), "backend"),
+              .complete = h5::integer_attribute(file.get(), "complete") != 0};
+    if (version < 1 || header.rank < 0 || header.rank >= header.world_size ||
+        header.world_size > most_ranks) {
+      throw h5::Error(fmt::format("format {}, rank {} of {}", version, header.rank, header.world_size));
+    }
+  }
+
+  template <class Row, class T>
+  Column& column(std::string_view table, std::string_view name, T Row::* /*member*/) {
+    const std::string full = fmt::format("/{}/{}", table, name);
+    return open_columns.try_emplace(full, file.get(), full, h5::type_of<T>(), codec).first->second;
+  }
+
+  /// Its length is the table's. If rows belong to a point or an op, it says to which.
+  template <class Row>
+  Column& first_column(std::string_view table) {
+    Column* first = nullptr;
+    columns<Row>([&](std::string_view name, auto member) {
+      if (first == nullptr) first = &column(table, name, member);
+    });
+    if (first->size() > file_bytes * greatest_expansion / sizeof(Row)) {
+      throw h5::Error(fmt::format("/{} claims more rows than the file holds", table));
+    }
+    return *first;
+  }
+
+  /// The first row whose key is not below `key`. The last span runs to the table's end, so that rows which
+  /// belong to nothing are seen and refused.
+  static std::uint64_t boundary(Column& keys, std::uint64_t key, std::uint64_t key_count) {
+    if (key >= key_count) return keys.size();
+    RowSpan left{0, key == 0 ? 0 : keys.size()};
+    while (left.begin < left.end) {
+      const std::uint64_t middle = (left.begin + left.end) / 2;
+      left = keys.from(middle).get<std::uint32_t>(0) < key ? RowSpan{middle + 1, left.end}
+                                                           : RowSpan{left.begin, middle};
+    }
+    return left.begin;
+  }
+
+  /// The rows of the table that `Row` points into, if any, which belong to `points`.
+  template <class Row>
+  RowSpan keys_of(Range points) {
+    if constexpr (OfOp<Row>) return rows_of<Op>("ops", points);
+    return rows_of<Point>("points", points);
+  }
+
+  template <class Row>
+  RowSpan rows_of(std::string_view table, Range points) {
+    Column& first = first_column<Row>(table);
+    if constexpr (std::is_same_v<Row, Point>) {
+      const std::uint64_t end = std::min<std::uint64_t>(points.end, first.size());
+      return {std::min<std::uint64_t>(points.begin, end), end};
+    } else if constexpr (OfOp<Row> || OfPoint<Row>) {
+      const RowSpan keys = keys_of<Row>(points);
+      const std::uint64_t count = keys_of<Row>({}).end;
+      return {keys.begin == 0 ? 0 : boundary(first, keys.begin, count), boundary(first, keys.end, count)};
+    } else {
+      return {0, first.size()};
+    }
+  }
+
+  template <class Row>
+  using Loader = std::function<void(std::uint64_t first, std::span<Row> rows)>;
+
+  /// Gives a function that fills in the selected columns of some rows, and checks them.
+  template <class Row>
+  Loader<Row> loader(std::string_view table, const Selection& selection) {
+    std::vector<Loader<Row>> steps;
+    columns<Row>([&]<class T>(std::string_view name, T Row::* member) {
+      if (name != key_column<Row> && !selects(selection, table, name)) return;
+      Column& source = column(table, name, member);
+      if (source.size() != first_column<Row>(table).size()) {
+        throw h5::Error(fmt::format("/{}/{} is not as long as the table's other columns", table, name));
+      }
+      steps.push_back([&source, member](std::uint64_t first, std::span<Row> rows) {
+        for (std::size_t done = 0; done < rows.size();) {
+          const Cells cells = source.from(first + done);
+          const auto part = rows.subspan(done, std::min(cells.count, rows.size() - done));
+          for (std::size_t i = 0; i < part.size(); ++i) part[i].*member = cells.get<T>(i);
+          done += part.size();
+        }
+      });
+    });
+    const RowSpan keys = key_column<Row>.empty() ? RowSpan{} : keys_of<Row>(selection.points);
+    return [steps = std::move(steps), table, keys](std::uint64_t first, std::span<Row> rows) {
+      for (const auto& step : steps) step(first, rows);
+      check_rows<Row>(table, first, rows, keys);
+    };
+  }
+
+  template <class Row>
+  static void check_rows(std::string_view table, std::uint64_t first, std::span<const Row> rows,
+                         RowSpan keys) {
+    for (const Row& row : rows) {
+      std::uint64_t key = keys.begin;
+      if constexpr (OfOp<Row>) key = row.op;
+      if constexpr (OfPoint<Row>) key = row.point;
+      const bool lost = !key_column<Row>.empty() && key - keys.begin >= keys.end - keys.begin;
+      if (!lost && excess_times(row) == 0) continue;
+      throw h5::Error(fmt::format(
+          "row {} of /{} {}", first + static_cast<std::uint64_t>(&row - rows.data()), table,
+          lost ? fmt::format("names {} {}, which does not exist or is out of order", key_column<Row>, key)
+               : "has an impossible time"));
+    }
+  }
+
+  template <class Row>
+  void read_table(std::string_view table, const Selection& selection, std::vector<Row>& out) {
+    const RowSpan span = rows_of<Row>(table, selection.points);
+    if (span.begin >= span.end) return;
+    const Loader<Row> load = loader<Row>(table, selection);
+    // A table that claims rows it does not hold fails here, before memory is taken for them.
+    first_column<Row>(table).from(span.end - 1);
+    out.reserve(span.end - span.begin);
+    for (std::uint64_t row = span.begin; row < span.end; row += rows_at_a_time) {
+      const std::size_t count = std::min<std::uint64_t>(rows_at_a_time, span.end - row);
+      out.resize(out.size() + count);
+      load(row, std::span(out).last(count));
+    }
+    if constexpr (std::is_same_v<Row, Op>) {
+      if (!std::ranges::is_sorted(out, {}, &Op::point)) throw h5::Error("/ops is not sorted by point");
+    }
+  }
+};
+
+Reader::Reader(const std::filesystem::path& path) : state_(std::make_unique<State>()) {
+  state_->path = path;
+  state_->naming_the_file([&] { state_->open(); });
+}
+
+Reader::~Reader() = default;
+
+const std::filesystem::path& Reader::path() const { return state_->path; }
+const Header& Reader::header() const { return state_->header; }
+
+std::uint64_t Reader::size(std::string_view table) {
+  check_names({{table}});
+  return state_->naming_the_file([&] {
+    std::uint64_t rows = 0;
+    tables([&]<class Row>(std::string_view name, std::vector<Row> Rows::*) {
+      if (name == table) rows = state_->first_column<Row>(name).size();
+    });
+    return rows;
+  });
+}
+
+Part Reader::read(const Selection& selection) {
+  check_names(selection);
+  return state_->naming_the_file([&] {
+    Part part;
+    part.first_point = static_cast<std::uint32_t>(state_->rows_of<Point>("points", selection.points).begin);
+    part.first_op = static_cast<std::uint32_t>(state_->rows_of<Op>("ops", selection.points).begin);
+    tables([&](std::string_view table, auto member) {
+      if (selects(selection, table)) state_->read_table(table, selection, part.*member);
+    });
+    return part;
+  });
+}
+
+void Reader::scan_events(const Selection& selection,
+                         const std::function<void(std::span<const Event>)>& visit) {
+  check_names(selection);
+  state_->naming_the_file([&] {
+    const RowSpan span = state_->rows_of<Event>("events", selection.points);
+    if (span.begin >= span.end) return;
+    const auto load = state_->loader<Event>("events", selection);
+    std::vector<Event> events(rows_at_a_time);
+    for (std::uint64_t row = span.begin; row < span.end; row += events.size()) {
+      const auto part = std::span(events).first(std::min<std::uint64_t>(events.size(), span.end - row));
+      load(row, part);
+      visit(part);
+    }
+  });
+}
+
+}  // namespace crosstalk::trace

@@ -1,0 +1,1 @@
+crosstalk_library(support SOURCES run_builder.cpp USES crosstalk::trace)
