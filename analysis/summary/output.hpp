@@ -38,6 +38,8 @@ std::string printable(std::string_view text);
 std::size_t text_width(std::string_view text);
 /// Appends two spaces, unless `line` is empty, and `cell` padded to `width`.
 void append_cell(std::string& line, std::string_view cell, std::size_t width, Align align);
+/// Replaces the spaces at the end by "\n".
+std::string end_line(std::string line);
 
 /// About four significant digits and no exponent: "1235", "41.23", "0.512". Empty for no value.
 std::string format_figure(std::optional<double> value);

@@ -38,6 +38,8 @@ class Run {
   /// The files that are there, by rank. Never empty.
   [[nodiscard]] const std::vector<RankFile>& ranks() const { return ranks_; }
   [[nodiscard]] std::vector<int> missing_ranks() const;
+  /// Throws if it is missing.
+  [[nodiscard]] const RankFile& file(int rank) const;
   /// Whether every rank is there and ended normally.
   [[nodiscard]] bool complete() const;
   /// Sentences that say what is missing from the run, for the user; none if it is complete.
@@ -72,6 +74,10 @@ class Run {
   std::size_t lead_ = 0;
   trace::Rows shared_;
 };
+
+/// Consecutive ranges of `points` that cost at most `limit`, or hold one point. `costs` is by point.
+std::vector<trace::Range> split_by_cost(trace::Range points, std::span<const std::uint64_t> costs,
+                                        std::uint64_t limit);
 
 /// "0-3, 7" for sorted ranks, cut short after a few stretches.
 std::string format_ranks(std::span<const int> ranks);

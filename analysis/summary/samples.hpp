@@ -52,7 +52,9 @@ struct PointSamples {
 /// Calls `visit` for each point in order, whatever its status, in bounded memory. Each call of this function
 /// opens every rank's file, so ask for many points at once.
 void visit_samples(const Run& run, trace::Range points, const std::function<void(PointSamples&)>& visit);
-/// The same, all in memory.
+/// From one rank's times alone, all in memory.
+std::vector<PointSamples> read_rank_samples(const Run& run, trace::Reader& rank, trace::Range points = {});
+/// As visit_samples(), all in memory.
 std::vector<PointSamples> read_samples(const Run& run, trace::Range points = {});
 
 }  // namespace crosstalk::analysis

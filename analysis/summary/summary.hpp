@@ -36,6 +36,7 @@ struct SummaryRow {
   std::string stop;
   std::string pacing;  // pipelined or isolated
   std::string detail;  // "algorithm=ring path=nvlink"
+  std::string route;   // the values in it that say how data moved: "nvlink ring"
   bool shared_gpu = false;
   bool partition = false;
   bool throttled = false;
@@ -71,6 +72,10 @@ std::vector<SummaryRow> summarise(const Run& run, trace::Range points = {});
 std::vector<SummaryRow> summarise_ranks(const Run& run, trace::Range points = {},
                                         const std::vector<int>& ranks = {});
 
+/// "layer" for the copies "layer.3" and "layer.3.1".
+std::string_view copy_stem(std::string_view name);
+/// None of no samples.
+std::optional<double> median_us(const std::vector<double>& samples_ns);
 /// The samples, in nanoseconds, whose median is the op's `time_us`.
 const std::vector<double>& headline_samples(const PointSamples& point, const OpSamples& op);
 

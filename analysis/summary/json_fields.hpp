@@ -1,0 +1,24 @@
+#pragma once
+
+// The little JSON that the summary needs, so that one file of it compiles the JSON library.
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace crosstalk::analysis {
+
+/// The strings, numbers and booleans of an object, as text: of the top one, or of its member `within`.
+/// Empty if there is no such object.
+std::map<std::string, std::string> json_fields(std::string_view json, std::string_view within = "");
+/// None unless it is a list of whole numbers.
+std::optional<std::vector<std::int64_t>> json_integers(std::string_view json);
+
+bool is_json(std::string_view text);
+/// A JSON string. Bytes that are not UTF-8 become replacement characters.
+std::string json_quote(std::string_view text);
+
+}  // namespace crosstalk::analysis

@@ -1,0 +1,226 @@
+#include "analysis/summary/run.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <atomic>
+#include <condition_variable>
+#include <exception>
+#include <mutex>
+#include <thread>
+
+#include "core/error.hpp"
+
+namespace crosstalk::analysis {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// Beyond this they only queue for HDF5's lock, and each takes memory.
+constexpr std::size_t most_workers = 8;
+
+std::size_t workers_for(std::size_t jobs) {
+  return std::clamp<std::size_t>(std::min<std::size_t>(std::thread::hardware_concurrency(), jobs), 1,
+                                 most_workers);
+}
+
+/// Starts `job(index, worker)` in order of index. Rethrows the failure with the lowest index.
+void in_threads(std::size_t count, const std::function<void(std::size_t, std::size_t)>& job) {
+  std::atomic<std::size_t> next = 0;
+  std::vector<std::exception_ptr> failures(count);
+  const auto work = [&](std::size_t worker) {
+    for (std::size_t index = next++; index < count; index = next++) {
+      try {
+        job(index, worker);
+      } catch (...) {
+        failures[index] = std::current_exception();
+        next = count;
+      }
+    }
+  };
+  std::vector<std::jthread> threads;
+  for (std::size_t worker = 1; worker < workers_for(count); ++worker) threads.emplace_back(work, worker);
+  work(0);
+  threads.clear();
+  for (const std::exception_ptr& failure : failures) {
+    if (failure) std::rethrow_exception(failure);
+  }
+}
+
+std::vector<RankFile> list_rank_files(const fs::path& folder) {
+  std::error_code error;
+  const fs::directory_iterator entries(folder, error);
+  if (error) {
+    throw InputError(fmt::format("{}: {}; give the folder of a run", folder.string(), error.message()));
+  }
+  std::vector<RankFile> files;
+  for (const fs::directory_entry& entry : entries) {
+    const std::string name = entry.path().filename();
+    if (name.starts_with("rank-") && name.ends_with(".h5")) files.push_back({entry.path()});
+  }
+  if (files.empty()) {
+    throw InputError(fmt::format("{}: it holds no rank-*.h5; give the folder of a run", folder.string()));
+  }
+  std::ranges::sort(files, {}, &RankFile::path);
+  return files;
+}
+
+void check_same_run(const RankFile& file, const trace::Header& header) {
+  const trace::Header& own = file.header;
+  if (own.run_id == header.run_id && own.world_size == header.world_size && own.backend == header.backend)
+    return;
+  throw InputError(
+      fmt::format("{}: it is of run {} ({} ranks, {}), but the folder also holds run {} ({} ranks, "
+                  "{}); give each run a folder of its own",
+                  file.path.string(), own.run_id, own.world_size, own.backend, header.run_id,
+                  header.world_size, header.backend));
+}
+
+int rank_of(const RankFile& file) { return file.header.rank; }
+
+}  // namespace
+
+Run::Run(const fs::path& folder) : folder_(folder), ranks_(list_rank_files(folder)) {
+  in_threads(ranks_.size(), [this](std::size_t index, std::size_t /*worker*/) {
+    trace::Reader reader(ranks_[index].path);
+    ranks_[index].header = reader.header();
+    ranks_[index].points = static_cast<std::uint32_t>(reader.size("points"));
+  });
+  std::ranges::stable_sort(ranks_, {}, rank_of);
+  for (const RankFile& file : ranks_) check_same_run(file, ranks_.front().header);
+  if (const auto twin = std::ranges::adjacent_find(ranks_, {}, rank_of); twin != ranks_.end()) {
+    throw InputError(fmt::format("{} and {} both hold rank {}; remove one", twin->path.string(),
+                                 std::next(twin)->path.string(), twin->header.rank));
+  }
+  lead_ = static_cast<std::size_t>(std::ranges::max_element(ranks_, {}, &RankFile::points) - ranks_.begin());
+  // A job that is still running may have published more since its points were counted.
+  shared_ = read(lead().header.rank, {{"launches", "scenarios", "points", "ops"}, {0, lead().points}});
+}
+
+std::vector<int> Run::missing_ranks() const {
+  std::vector<int> missing;
+  // An imported log speaks for all its ranks at once.
+  for (int rank = 0; backend() != "imported" && rank < world_size(); ++rank) {
+    if (!std::ranges::binary_search(ranks_, rank, {}, rank_of)) missing.push_back(rank);
+  }
+  return missing;
+}
+
+bool Run::complete() const { return warnings().empty(); }
+
+std::vector<std::string> Run::warnings() const {
+  std::vector<int> unfinished;
+  std::vector<int> behind;
+  for (const RankFile& file : ranks_) {
+    if (!file.header.complete) unfinished.push_back(file.header.rank);
+    if (file.points < lead().points) behind.push_back(file.header.rank);
+  }
+  std::vector<std::string> sentences;
+  const auto say = [&](const std::vector<int>& ranks, std::string_view before, std::string_view after) {
+    if (ranks.empty()) return;
+    sentences.push_back(
+        fmt::format("{} rank{} {}{}", before, ranks.size() == 1 ? "" : "s", format_ranks(ranks), after));
+  };
+  say(unfinished, "The run is incomplete: it had not ended on", ".");
+  say(missing_ranks(), "The trace is missing for", ", so figures cover the others only.");
+  say(behind, "The last points are missing for", ", so their figures cover the others only.");
+  return sentences;
+}
+
+trace::Range Run::op_rows(std::uint32_t point) const {
+  const auto rows = std::ranges::equal_range(ops(), point, {}, &trace::Op::point);
+  return {static_cast<std::uint32_t>(rows.begin() - ops().begin()),
+          static_cast<std::uint32_t>(rows.end() - ops().begin())};
+}
+
+std::span<const trace::Op> Run::ops_of(std::uint32_t point) const {
+  const trace::Range rows = op_rows(point);
+  return std::span(ops()).subspan(rows.begin, rows.end - rows.begin);
+}
+
+const RankFile& Run::file(int rank) const {
+  const auto found = std::ranges::lower_bound(ranks_, rank, {}, rank_of);
+  if (found == ranks_.end() || found->header.rank != rank) {
+    throw InputError(fmt::format("{}: it holds no trace of rank {}", folder_.string(), rank));
+  }
+  return *found;
+}
+
+RankTrace Run::read(int rank, const trace::Selection& selection) const {
+  trace::Reader reader(file(rank).path);
+  check_same_run({reader.path(), reader.header()}, lead().header);
+  return {reader.read(selection), reader.header()};
+}
+
+std::size_t Run::workers() const { return workers_for(ranks_.size()); }
+
+void Run::visit_files(const std::function<void(trace::Reader&, std::size_t)>& visitor) const {
+  in_threads(ranks_.size(), [&](std::size_t index, std::size_t worker) {
+    trace::Reader reader(ranks_[index].path);
+    check_same_run({reader.path(), reader.header()}, lead().header);
+    visitor(reader, worker);
+  });
+}
+
+void Run::visit(const trace::Selection& selection, const std::function<void(RankTrace&)>& visitor) const {
+  std::mutex mutex;
+  std::condition_variable turned;
+  std::size_t turn = 0;
+  bool failed = false;
+  in_threads(ranks_.size(), [&](std::size_t index, std::size_t /*worker*/) {
+    try {
+      RankTrace rows = read(ranks_[index].header.rank, selection);
+      std::unique_lock lock(mutex);
+      turned.wait(lock, [&] { return turn == index || failed; });
+      if (!failed) visitor(rows);
+      ++turn;
+    } catch (...) {
+      const std::scoped_lock lock(mutex);
+      failed = true;
+      turned.notify_all();
+      throw;
+    }
+    turned.notify_all();
+  });
+}
+
+std::vector<trace::Range> Run::windows(std::uint64_t events, trace::Range points) const {
+  points.end = std::min(points.end, lead().points);
+  std::vector<std::uint64_t> counts(lead().points);
+  trace::Reader(lead().path).scan_events({{"events/op"}, points}, [&](std::span<const trace::Event> rows) {
+    for (const trace::Event& event : rows) ++counts[ops().at(event.op).point];
+  });
+  return split_by_cost(points, counts, events);
+}
+
+std::vector<trace::Range> split_by_cost(trace::Range points, std::span<const std::uint64_t> costs,
+                                        std::uint64_t limit) {
+  std::vector<trace::Range> windows;
+  std::uint64_t total = 0;
+  for (std::uint32_t point = points.begin; point < std::min<std::size_t>(points.end, costs.size()); ++point) {
+    if (windows.empty() || total + costs[point] > limit) {
+      windows.push_back({point, point});
+      total = 0;
+    }
+    total += costs[point];
+    ++windows.back().end;
+  }
+  return windows;
+}
+
+std::string format_ranks(std::span<const int> ranks) {
+  constexpr std::size_t most_stretches = 8;
+  std::vector<std::string> stretches;
+  std::size_t next = 0;
+  while (next < ranks.size() && stretches.size() < most_stretches) {
+    const int first = ranks[next++];
+    while (next < ranks.size() && ranks[next] == ranks[next - 1] + 1) ++next;
+    const int last = ranks[next - 1];
+    stretches.push_back(first == last ? fmt::format("{}", first) : fmt::format("{}-{}", first, last));
+  }
+  return fmt::format("{}{}", fmt::join(stretches, ", "),
+                     next < ranks.size() ? fmt::format(" and {} more", ranks.size() - next) : "");
+}
+
+}  // namespace crosstalk::analysis

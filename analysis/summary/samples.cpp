@@ -1,0 +1,91 @@
+#include "analysis/summary/samples.hpp"
+
+#include <algorithm>
+#include <mutex>
+
+#include "analysis/summary/merge.hpp"
+
+namespace crosstalk::analysis {
+namespace {
+
+/// For the merges of all threads together.
+constexpr std::uint64_t merge_bytes = std::uint64_t{384} << 20U;
+
+/// All but their durations is the same in every file.
+std::vector<trace::Batch> read_batches(trace::Reader& file, trace::Range points) {
+  std::vector<trace::Batch> batches = file.read({{"batches"}, points}).batches;
+  std::ranges::stable_sort(batches, {}, &trace::Batch::point);
+  return batches;
+}
+
+void visit_window(Window window, const std::function<void(PointSamples&)>& visit) {
+  const Run& run = *window.run;
+  if (window.needs_members()) {
+    std::mutex mutex;
+    run.visit_files([&](trace::Reader& file, std::size_t /*worker*/) {
+      const trace::Part rows = file.read(window.member_columns());
+      const std::scoped_lock lock(mutex);
+      window.add_members(file, rows);
+    });
+    window.close();
+  }
+  std::vector merges(run.workers(), Merge(window));
+  run.visit_files([&](trace::Reader& file, std::size_t worker) { merges[worker].add(file); });
+  for (; merges.size() > 1; merges.pop_back()) merges.front().add(std::move(merges.back()));
+  for (std::size_t index = 0; index < window.points.size(); ++index) {
+    PointSamples samples = merges.front().samples(index);
+    visit(samples);
+  }
+}
+
+}  // namespace
+
+const VariantSamples* PointSamples::variant(std::string_view name) const {
+  const auto found = std::ranges::find(variants, name, &VariantSamples::variant);
+  return found == variants.end() ? nullptr : &*found;
+}
+
+const OpSamples* PointSamples::op(std::string_view name, std::string_view variant) const {
+  const auto found = std::ranges::find_if(ops, [&](const OpSamples& samples) {
+    return samples.op.name == name && samples.op.variant == variant;
+  });
+  return found == ops.end() ? nullptr : &*found;
+}
+
+void visit_samples(const Run& run, trace::Range points, const std::function<void(PointSamples&)>& visit) {
+  points.end = std::min(points.end, run.lead().points);
+  if (points.begin >= points.end) return;
+  trace::Reader lead(run.lead().path);
+  const std::vector<trace::Batch> batches = read_batches(lead, points);
+  std::vector<std::uint64_t> costs(points.end);
+  for (const Window::Point& point : Window(run, points, batches).points) {
+    costs[point.row] = merge_cost(point, run.world_size());
+  }
+  for (const trace::Range range : split_by_cost(points, costs, merge_bytes / run.workers())) {
+    visit_window({run, range, batches}, visit);
+  }
+}
+
+std::vector<PointSamples> read_samples(const Run& run, trace::Range points) {
+  std::vector<PointSamples> all;
+  visit_samples(run, points, [&](PointSamples& samples) { all.push_back(std::move(samples)); });
+  return all;
+}
+
+std::vector<PointSamples> read_rank_samples(const Run& run, trace::Reader& rank, trace::Range points) {
+  points.end = std::min(points.end, run.file(rank.header().rank).points);
+  if (points.begin >= points.end) return {};
+  const std::vector<trace::Batch> batches = read_batches(rank, points);
+  Window window(run, points, batches);
+  if (window.needs_members()) {
+    window.add_members(rank, rank.read(window.member_columns()));
+    window.close();
+  }
+  Merge merge(window);
+  merge.add(rank);
+  std::vector<PointSamples> all;
+  for (std::size_t index = 0; index < window.points.size(); ++index) all.push_back(merge.samples(index));
+  return all;
+}
+
+}  // namespace crosstalk::analysis
