@@ -4,10 +4,12 @@ crosstalk_library(arguments SOURCES arguments.cpp USES crosstalk::core PRIVATE C
 add_executable(crosstalk
   main.cpp
   list.cpp
+  summary.cpp
 )
 target_link_libraries(crosstalk PRIVATE
   crosstalk::arguments
   crosstalk::scenario
+  crosstalk::summary
 )
 target_link_libraries(crosstalk PRIVATE crosstalk::version)
 set_target_properties(crosstalk PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

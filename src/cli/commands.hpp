@@ -17,9 +17,11 @@ struct Command {
 };
 
 ExitStatus list_command(Arguments& arguments);
+ExitStatus summary_command(Arguments& arguments);
 
 inline constexpr std::array commands{
     Command{"list", list_command, "Show the shipped scenarios, the kinds of op and their keys"},
+    Command{"summary", summary_command, "Give the figures of a run as a table, CSV or JSON"},
 };
 
 }  // namespace crosstalk::cli
