@@ -1,0 +1,74 @@
+#include "device/relay.hpp"
+
+#include <array>
+#include <new>
+#include <utility>
+
+#include "device/kernels.hpp"
+
+namespace crosstalk::device {
+
+Relay::Relay(Device& device, Duration patience)
+    : patience_(patience), memory_(device.allocate(Memory::pinned, sizeof(Flags))), flags_(new(memory_.get()) Flags) {}
+
+std::uint32_t Relay::add(Task task, Way way) {
+  const std::scoped_lock lock(mutex_);
+  auto run = [this, task = std::move(task)] {
+    try {
+      task(load_shared(flags_->argument));
+    } catch (...) {
+      const std::scoped_lock failing(mutex_);
+      if (!failure_) failure_ = std::current_exception();
+    }
+  };
+  tasks_.push_back({std::move(run), way});
+  if (way != Way::in_lane && !poller_.joinable()) poller_ = std::jthread(std::bind_front(&Relay::poll, this));
+  return static_cast<std::uint32_t>(tasks_.size());
+}
+
+void Relay::enqueue(Lane& lane, std::uint32_t task, std::uint32_t argument, Stamps stamps) {
+  using enum FlagStep::Action;
+  const Entry& entry = tasks_[task - 1];
+  if (entry.way == Way::mailbox) {
+    launch_mailbox(lane, flags_->request, task, flags_->reply, patience_, stamps);
+    return;
+  }
+  // The argument, too, is zero between tasks, which saves the commonest one a step.
+  const std::array<FlagStep, 5> steps{{{set, &flags_->argument, argument},
+                                       {set, &flags_->request, task},
+                                       {await, &flags_->reply, 1},
+                                       {set, &flags_->reply, 0},
+                                       {set, &flags_->argument, 0}}};
+  if (entry.way == Way::stream_value) {
+    lane.signal(argument == 0 ? std::span(steps).subspan(1, 3) : std::span(steps).subspan(0, 5));
+  } else {
+    lane.signal(std::span(steps).first(1));
+    lane.call(entry.run, false);
+    lane.signal(std::span(steps).last(1));
+  }
+}
+
+void Relay::check() {
+  const std::scoped_lock lock(mutex_);
+  if (failure_) std::rethrow_exception(failure_);
+}
+
+void Relay::poll(const std::stop_token& stop) {
+  constexpr int polls_between_yields = 1 << 17;
+  while (!stop.stop_requested()) {
+    std::uint32_t task = 0;
+    for (int i = 0; i < polls_between_yields && task == 0; ++i) task = load_shared(flags_->request);
+    if (task == 0) {
+      relax();
+      continue;
+    }
+    std::unique_lock lock(mutex_);
+    const Entry& entry = tasks_[task - 1];
+    lock.unlock();
+    store_shared(flags_->request, 0U);
+    entry.run();
+    store_shared(flags_->reply, 1U);
+  }
+}
+
+}  // namespace crosstalk::device

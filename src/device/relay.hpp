@@ -1,0 +1,58 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <deque>
+#include <exception>
+#include <functional>
+#include <mutex>
+#include <thread>
+
+#include "core/clock.hpp"
+#include "device/device.hpp"
+
+namespace crosstalk::device {
+
+/// Runs host tasks in the order of one lane. The lane sets a flag in pinned memory and waits for another; a thread
+/// polls for the first, runs the task and sets the second. That takes a few microseconds, where a host function
+/// takes tens. Both flags return to zero each time, so the steps can be replayed in a graph.
+class Relay : Pinned {
+ public:
+  using Task = std::function<void(std::uint32_t argument)>;
+  enum class Way {
+    stream_value,  // the lane itself sets and awaits the flags
+    mailbox,       // a kernel does, giving up after `patience`
+    in_lane,       // a host function: only for a device whose lanes are host threads
+  };
+
+  Relay(Device& device, Duration patience);
+
+  /// Add every task before the first is enqueued. Returns its number.
+  std::uint32_t add(Task task, Way way);
+  void enqueue(Lane& lane, std::uint32_t task, std::uint32_t argument, Stamps stamps = {});
+  /// Rethrows what a task threw. The lane went on regardless.
+  void check();
+
+ private:
+  struct Flags {
+    alignas(128) std::uint32_t request = 0;  // a task's number
+    std::uint32_t argument = 0;
+    alignas(128) std::uint32_t reply = 0;
+  };
+  struct Entry {
+    std::function<void()> run;
+    Way way;
+  };
+
+  void poll(const std::stop_token& stop);
+
+  Duration patience_;
+  Buffer memory_;
+  Flags* flags_;
+  std::mutex mutex_;  // guards the growth of `tasks_`, and `failure_`
+  std::deque<Entry> tasks_;
+  std::exception_ptr failure_;
+  std::jthread poller_;
+};
+
+}  // namespace crosstalk::device
