@@ -1,0 +1,4 @@
+crosstalk_library(import
+  SOURCES archive.cpp collective.cpp import.cpp json_log.cpp log.cpp outcome.cpp table.cpp text_log.cpp
+  USES crosstalk::core crosstalk::trace
+  PRIVATE nlohmann_json::nlohmann_json)

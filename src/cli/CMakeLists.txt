@@ -5,11 +5,13 @@ add_executable(crosstalk
   main.cpp
   list.cpp
   summary.cpp
+  import.cpp
 )
 target_link_libraries(crosstalk PRIVATE
   crosstalk::arguments
   crosstalk::scenario
   crosstalk::summary
+  crosstalk::import
 )
 target_link_libraries(crosstalk PRIVATE crosstalk::version)
 set_target_properties(crosstalk PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

@@ -18,10 +18,12 @@ struct Command {
 
 ExitStatus list_command(Arguments& arguments);
 ExitStatus summary_command(Arguments& arguments);
+ExitStatus import_command(Arguments& arguments);
 
 inline constexpr std::array commands{
     Command{"list", list_command, "Show the shipped scenarios, the kinds of op and their keys"},
     Command{"summary", summary_command, "Give the figures of a run as a table, CSV or JSON"},
+    Command{"import", import_command, "Turn logs of nccl-tests into a run"},
 };
 
 }  // namespace crosstalk::cli

@@ -1,0 +1,201 @@
+#include "analysis/import/archive.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+#include <nlohmann/json.hpp>
+
+#include <cmath>
+
+#include "analysis/import/outcome.hpp"
+#include "core/error.hpp"
+#include "core/units.hpp"
+
+namespace crosstalk::logs {
+namespace {
+
+using nlohmann::ordered_json;
+
+constexpr std::string_view scenario_name = "nccl-tests";
+constexpr std::size_t most_rank_points = 100'000'000;  // every rank's file lists every point
+
+/// Logs and file names need not be UTF-8.
+std::string text_of(const ordered_json& value) {
+  return value.dump(-1, ' ', false, ordered_json::error_handler_t::replace);
+}
+
+std::int64_t option_of(const Test& test, const char* name, std::int64_t fallback) {
+  return test.options.contains(name) ? test.options.at(name) : fallback;
+}
+
+ordered_json params_of(const Outcome& outcome, const Identity& identity, const std::string& log) {
+  ordered_json params = ordered_json::object();
+  if (!log.empty()) params["log"] = log;
+  params["kind"] = identity.kind;
+  if (const Result* result = outcome.result) {
+    params["type"] = result->type;
+    if (reduces(identity.kind) && !result->reduction.empty()) params["reduction"] = result->reduction;
+    if (has_root(identity.kind) && result->root >= 0) params["root"] = result->root;
+    params["size"] = outcome.requested;
+    params["in_place"] = result->in_place;
+  }
+  return params;
+}
+
+/// It leaves out what nccl-tests uses by default.
+std::string label_of(const ordered_json& params) {
+  std::vector<std::string> words;
+  for (const auto& [key, value] : params.items()) {
+    if ((key == "type" && value == "float") || (key == "reduction" && value == "sum") ||
+        (key == "root" && value == 0)) {
+      continue;
+    }
+    const std::string shown = value.is_string() ? value.get<std::string>() : value.dump();
+    words.push_back(fmt::format("{}={}", key, key == "size" ? exact_size(value) : shown));
+  }
+  return fmt::to_string(fmt::join(words, " "));
+}
+
+trace::Op op_of(const Test& test, const Identity& identity, const Outcome& outcome, ordered_json args) {
+  args.erase("log");
+  args.erase("kind");
+  args["via"] = "nccl";
+  args["aggregate"] = option_of(test, "aggregate", 1);
+  trace::Op op{.name = identity.kind,
+               .kind = identity.kind,
+               .lane = "comm",
+               .role = "communication",
+               .via = "nccl",
+               .timer = "host",
+               .args = text_of(args),
+               .after = "[]",
+               .group_size = 0,
+               .detail = "{}"};
+  if (outcome.result != nullptr) {
+    op.bytes = outcome.result->size;
+    op.count = outcome.result->count;
+  }
+  // These are not today's formulas, but what makes the summary give the log's own bandwidths.
+  op.alg_bytes = outcome.algbw * outcome.time_us.value_or(0) * 1e3;
+  op.bus_factor = outcome.algbw > 0 ? outcome.busbw / outcome.algbw : 0;
+  if (!std::isfinite(op.alg_bytes) || !std::isfinite(op.bus_factor))
+    throw InputError("a bandwidth is out of range");
+  return op;
+}
+
+/// The fewest iterations whose whole nanoseconds keep the mean's digits.
+trace::Batch batch_of(std::uint32_t point, double time_us) {
+  std::uint32_t iterations = 1;
+  double total_ns = time_us * 1e3;
+  for (; iterations < 1000 && std::abs(total_ns - std::round(total_ns)) > 1e-4; iterations *= 10)
+    total_ns *= 10;
+  return {.point = point, .iterations = iterations, .duration_ns = std::llround(total_ns)};
+}
+
+ordered_json joined(const std::map<std::string, std::set<std::string>>& values) {
+  std::map<std::string, std::string> object;
+  for (const auto& [name, distinct] : values) object[name] = fmt::to_string(fmt::join(distinct, ", "));
+  return object;
+}
+
+}  // namespace
+
+std::vector<int> Archive::seat(const Test& test, int ranks) {
+  std::map<std::pair<std::string, int>, int> seen;
+  std::vector<int> seated;
+  // Even a test that died before it listed a GPU needs a file to be recorded in.
+  for (int rank = 0; rank < std::max(ranks, 1); ++rank) {
+    const auto listed = test.gpus.find(rank);
+    const Gpu gpu = listed == test.gpus.end() ? Gpu{.host = "unknown", .device = rank} : listed->second;
+    const auto [entry, added] =
+        rank_of_.try_emplace({gpu.host, gpu.device, seen[{gpu.host, gpu.device}]++}, this->ranks());
+    if (added) gpus_.push_back({gpu.host, gpu.model});
+    Member& member = gpus_[static_cast<std::size_t>(entry->second)];
+    member.spans.push_back(spans_.size());
+    if (!gpu.pci.empty()) member.pci.insert(gpu.pci);
+    seated.push_back(entry->second);
+  }
+  return seated;
+}
+
+void Archive::add(const Test& test, const Identity& identity, const std::string& log) {
+  const std::vector<int> seated = seat(test, identity.ranks);
+  const std::vector<Outcome> found = outcomes(test, identity);
+  const std::size_t points = points_.size() + found.size();
+  if (ranks() > most_ranks || points > most_points || points * gpus_.size() > most_rank_points) {
+    throw InputError(
+        fmt::format("a run holds at most {} GPUs, {} results, and {} of the two multiplied; import "
+                    "fewer logs at a time",
+                    most_ranks, most_points, most_rank_points));
+  }
+  const std::string settings =
+      text_of({{"pacing", option_of(test, "blocking", 0) == 0 ? "joined" : "isolated"},
+               {"graph", option_of(test, "graph", 0) > 0},
+               {"devices", 1},
+               {"batch", option_of(test, "iterations", 0)},
+               {"lanes", {{{"name", "comm"}, {"streams", 1}}}}});
+  Span span{.first_point = points_.size(),
+            .end_point = points,
+            .first_batch = batches_.size(),
+            .group_size = std::max(identity.group_size, 1)};
+  if (seated.size() == 2 && identity.group_size == 2) span.pair = seated;
+  for (const Outcome& outcome : found) {
+    const auto row = static_cast<std::uint32_t>(points_.size());
+    const ordered_json params = params_of(outcome, identity, log);
+    trace::Point point{.scenario = std::string(scenario_name),
+                       .params = text_of(params),
+                       .label = label_of(params),
+                       .status = outcome.status,
+                       .reason = outcome.reason,
+                       .settings = settings,
+                       .stop = outcome.time_us ? "iterations" : "",
+                       .wrong = outcome.wrong};
+    point.cycle = cycles_[point.params]++;
+    points_.push_back(std::move(point));
+    ops_.push_back(op_of(test, identity, outcome, params));
+    ops_.back().point = row;
+    if (outcome.time_us) batches_.push_back(batch_of(row, *outcome.time_us));
+  }
+  span.end_batch = batches_.size();
+  spans_.push_back(std::move(span));
+  for (const auto& [name, value] : test.versions) versions_[name].insert(value);
+  for (const auto& [name, value] : test.environment) environment_[name].insert(value);
+}
+
+std::string Archive::launch_info(const Member& member) const {
+  return text_of({{"command", "crosstalk import"},
+                  {"versions", joined(versions_)},
+                  {"placement",
+                   {{"shared_gpu", false},
+                    {"gpu_name", member.model},
+                    {"gpu_pci", fmt::to_string(fmt::join(member.pci, ", "))}}},
+                  {"topology", ordered_json::object()},
+                  {"environment", joined(environment_)},
+                  {"faults", ordered_json::array()}});
+}
+
+trace::Rows Archive::rows(int rank) const {
+  const Member& member = gpus_.at(static_cast<std::size_t>(rank));
+  trace::Rows rows{
+      .launches = {{.host = member.host, .info = launch_info(member)}},
+      .scenarios = {{.name = std::string(scenario_name),
+                     .title = "Imported from nccl-tests",
+                     .resolved = R"({"axes":["log","kind","type","reduction","root","size","in_place"],)"
+                                 R"("params":{},"verdicts":[]})"}},
+      .points = points_,
+      .ops = ops_};
+  for (const std::size_t index : member.spans) {
+    const Span& span = spans_[index];
+    const std::string peer =
+        span.pair.empty() ? "" : fmt::format("[{}]", span.pair[span.pair[0] == rank ? 1 : 0]);
+    for (std::size_t row = span.first_point; row < span.end_point; ++row) {
+      trace::Op& op = rows.ops[row];
+      op.group_size = span.group_size;
+      op.sends_to = op.receives_from = peer;
+    }
+    for (std::size_t row = span.first_batch; row < span.end_batch; ++row)
+      rows.batches.push_back(batches_[row]);
+  }
+  return rows;
+}
+
+}  // namespace crosstalk::logs

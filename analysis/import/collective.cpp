@@ -1,0 +1,194 @@
+#include "analysis/import/collective.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <filesystem>
+
+#include "core/error.hpp"
+#include "core/text.hpp"
+
+namespace crosstalk::logs {
+namespace {
+
+enum class Bus { same, share, twice_share };  // the share is (n - 1) / n
+
+struct Collective {
+  std::string_view name;
+  Bus bus;
+  bool reduces = false;
+  bool rooted = false;
+  bool divided = false;  // its count is one rank's part of the size
+  bool checks_in_place = true;
+};
+
+constexpr std::array collectives{
+    Collective{"all_reduce", Bus::twice_share, true},
+    Collective{"all_gather", Bus::share, false, false, true},
+    Collective{"reduce_scatter", Bus::share, true, false, true},
+    Collective{"broadcast", Bus::same, false, true},
+    Collective{"reduce", Bus::same, true, true},
+    Collective{"alltoall", Bus::share, false, false, true, false},
+    Collective{"alltoallv", Bus::share, false, false, true, false},
+    Collective{"gather", Bus::share, false, true, true},
+    Collective{"scatter", Bus::share, false, true, true},
+    Collective{"sendrecv", Bus::same, false, false, false, false},
+    Collective{"hypercube", Bus::same, false, false, true},
+};
+
+const Collective* find_collective(std::string_view kind) {
+  const auto* found = std::ranges::find(collectives, kind, &Collective::name);
+  return found == collectives.end() ? nullptr : found;
+}
+
+/// The parts that a result's size has: 1, or the ranks of a divided collective. 0 if it does not show.
+std::int64_t parts(const Result& result) {
+  const int element = element_size(result.type);
+  return element == 0 || result.count <= 0 ? 0 : result.size / element / result.count;
+}
+
+bool bandwidths_differ_by(const Result& result, double factor) {
+  const double slack = result.busbw.error + (factor * result.algbw.error);
+  return std::abs(result.busbw.value - (factor * result.algbw.value)) <= slack * 1.001;
+}
+
+/// Whether this collective could have printed the result. `ranks` is 0 if unknown.
+bool could_print(const Collective& collective, const Test& test, const Result& result, int ranks) {
+  if (collective.rooted != (result.root >= 0)) return false;
+  // sendrecv prints a reduction that it does not use.
+  if (collective.reduces == result.reduction.empty() && collective.name != "sendrecv") return false;
+  if (!test.old_layout && result.in_place && result.check && !collective.checks_in_place) return false;
+  if (ranks != 1 && parts(result) != 0 && collective.divided != (parts(result) > 1)) return false;
+  if (collective.divided) return true;  // their formulas have changed over the years
+  if (ranks > 0) return bandwidths_differ_by(result, bus_factor(collective.name, ranks));
+  return collective.bus == Bus::twice_share || bandwidths_differ_by(result, 1);
+}
+
+/// The longest name among `candidates` that the file's name holds, however its words are joined.
+std::string_view named_by(const std::string& file, const std::vector<std::string_view>& candidates) {
+  const auto squeezed = [](std::string_view text) {
+    std::string letters = lower(text);
+    std::erase_if(letters, [](char letter) { return letter == '_' || letter == '-' || letter == ' '; });
+    return letters;
+  };
+  std::string name = squeezed(std::filesystem::path(file).filename().string());
+  std::vector<std::string> names = collective_names();
+  std::ranges::stable_sort(names, std::greater(), &std::string::size);
+  std::vector<std::string_view> found;
+  for (const std::string& kind : names) {
+    const std::string word = squeezed(kind);
+    const std::size_t at = name.find(word);
+    if (at == std::string::npos) continue;
+    name.replace(at, word.size(), "/");  // so that "allreduce" does not also name reduce
+    if (const auto fits = std::ranges::find(candidates, kind); fits != candidates.end())
+      found.push_back(*fits);
+  }
+  return found.size() == 1 ? found[0] : std::string_view();
+}
+
+void choose_kind(const Test& test, const std::string& file, const Hints& hints, Identity& identity) {
+  std::vector<std::string_view> candidates;
+  for (const Collective& collective : collectives) {
+    const auto fits = [&](const Result& row) {
+      return could_print(collective, test, row, identity.group_size);
+    };
+    if (std::ranges::all_of(test.results, fits)) candidates.push_back(collective.name);
+  }
+  if (candidates.empty()) {
+    // No known program prints this, so the figures can neither name one nor contradict the user.
+    for (const Collective& collective : collectives) candidates.push_back(collective.name);
+  }
+  if (std::ranges::find(candidates, hints.collective) != candidates.end()) {
+    identity.kind = hints.collective;
+  } else if (const std::string_view named = named_by(file, candidates); !named.empty()) {
+    identity.kind = named;
+  } else if (test.results.empty()) {
+    identity.kind = "unknown";
+  } else if (!hints.collective.empty()) {
+    throw InputError(
+        fmt::format("its columns and figures are not those of {}; give --collective with one of: {}",
+                    hints.collective, fmt::join(candidates, ", ")));
+  } else if (candidates.size() == 1) {
+    identity.kind = candidates[0];
+    identity.note =
+        fmt::format("it does not name its collective, but only {} prints such figures", identity.kind);
+  } else {
+    throw InputError(
+        fmt::format("the log does not tell which collective it is; give --collective with one of: {}",
+                    fmt::join(candidates, ", ")));
+  }
+}
+
+/// The only number of ranks that agrees with the counts or with the ratio of the bandwidths, or 0.
+int ranks_from_figures(const Test& test, std::string_view kind) {
+  const Collective* collective = find_collective(kind);
+  if (collective != nullptr && collective->divided) {
+    const std::int64_t most = parts(std::ranges::max(test.results, {}, parts));
+    return most <= most_ranks ? static_cast<int>(most) : 0;
+  }
+  if (collective == nullptr || collective->bus != Bus::twice_share) return 0;
+  const Result fastest =
+      std::ranges::max(test.results, {}, [](const Result& row) { return row.algbw.value; });
+  if (fastest.algbw.value == 0) return 0;
+  const double estimate = std::round(2 / (2 - (fastest.busbw.value / fastest.algbw.value)));
+  if (!(estimate >= 1 && estimate <= most_ranks)) return 0;
+  const int ranks = static_cast<int>(estimate);
+  const auto agrees = [&](int count) {
+    const auto row_agrees = [&](const Result& row) {
+      return bandwidths_differ_by(row, bus_factor(kind, count));
+    };
+    return count > 0 && std::ranges::all_of(test.results, row_agrees);
+  };
+  return agrees(ranks) && !agrees(ranks - 1) && !agrees(ranks + 1) ? ranks : 0;
+}
+
+}  // namespace
+
+std::vector<std::string> collective_names() {
+  std::vector<std::string> names(collectives.size());
+  std::ranges::transform(collectives, names.begin(), &Collective::name);
+  return names;
+}
+
+Identity identify(const Test& test, const std::string& file, const Hints& hints) {
+  Identity identity{.kind = test.kind};
+  if (!test.gpus.empty()) {
+    identity.ranks = test.gpus.rbegin()->first + 1;
+    const int first = test.gpus.begin()->second.group;
+    const auto others =
+        std::ranges::count_if(test.gpus, [&](const auto& gpu) { return gpu.second.group != first; });
+    identity.group_size = identity.ranks - static_cast<int>(others);
+  }
+  if (identity.kind.empty()) choose_kind(test, file, hints, identity);
+  if (identity.ranks > 0 || test.results.empty()) return identity;
+
+  const int deduced = ranks_from_figures(test, identity.kind);
+  identity.ranks = identity.group_size = deduced > 0 ? deduced : hints.ranks.value_or(0);
+  if (identity.ranks == 0) throw InputError("the log does not tell how many ranks ran; give --ranks");
+  if (deduced > 0) {
+    identity.note += fmt::format("{}it lists no devices, but its figures are those of {} ranks",
+                                 identity.note.empty() ? "" : "; ", deduced);
+  }
+  return identity;
+}
+
+double bus_factor(std::string_view kind, int ranks) {
+  const Collective* collective = find_collective(kind);
+  if (collective == nullptr || collective->bus == Bus::same) return 1;
+  return (collective->bus == Bus::twice_share ? 2.0 : 1.0) * (ranks - 1) / ranks;
+}
+
+bool reduces(std::string_view kind) {
+  const Collective* collective = find_collective(kind);
+  return collective != nullptr && collective->reduces;
+}
+
+bool has_root(std::string_view kind) {
+  const Collective* collective = find_collective(kind);
+  return collective != nullptr && collective->rooted;
+}
+
+}  // namespace crosstalk::logs

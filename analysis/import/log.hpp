@@ -1,0 +1,80 @@
+#pragma once
+
+// What nccl-tests wrote, as it wrote it: the common result of reading its text and its JSON.
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace crosstalk::logs {
+
+constexpr std::int64_t most_log_bytes = std::int64_t{512} << 20;
+constexpr int most_ranks = 65536;
+constexpr std::size_t most_points = 1'000'000;
+
+constexpr std::string_view below_minimum = "the average bus bandwidth is below NCCL_TESTS_MIN_BW";
+
+/// A printed number. The true one is within `error` of it.
+struct Figure {
+  double value = 0;
+  double error = 0;
+};
+
+/// Half of a table row: one size, in place or out of place.
+struct Result {
+  std::int64_t size = 0;
+  std::int64_t count = 0;
+  std::string type;
+  std::string reduction;  // "" if the row has none
+  int root = -1;
+  bool in_place = false;
+  Figure time_us;
+  Figure algbw;
+  Figure busbw;
+  std::optional<double> check;  // wrong elements, or the largest error in old logs; none for N/A
+};
+
+struct Gpu {
+  int group = 0;
+  std::string host;
+  int device = 0;
+  std::string pci;
+  std::string model;
+};
+
+/// One start of one nccl-tests program.
+struct Test {
+  std::size_t line = 1;     // where it starts
+  std::string kind;         // "" if the log does not name the program
+  std::map<int, Gpu> gpus;  // by rank; pasted logs lack some or all
+  std::map<std::string, std::int64_t>
+      options;  // first, factor or step, iterations, aggregate, graph, blocking
+  std::map<std::string, std::string> versions;
+  std::map<std::string, std::string> environment;
+  bool old_layout = false;  // it has an `error` column, not `#wrong`
+  bool cpu_time = false;    // `time_us` is the time to enqueue, not to run
+  std::vector<Result> results;
+  std::optional<std::int64_t> failed_checks;  // from the footer; none if the test never reached it
+  std::string failure;                        // the first error that it reported
+};
+
+// The readers throw InputError, naming `name` and the line. Text that holds no test gives none.
+std::vector<Test> read_text_log(std::string_view text, const std::string& name);
+std::vector<Test> read_json_log(std::string_view text, const std::string& name);
+
+/// Either of the two, by its first character.
+std::vector<Test> read_log(std::string_view text, const std::string& name);
+
+/// A finite, non-negative decimal number that is all of `text`.
+std::optional<Figure> read_figure(std::string_view text);
+/// The collective of the last word such as "./build/all_reduce_perf" in `text`, or "".
+std::string program_kind(std::string_view text);
+/// "2.29.2" for NCCL's version code 22902.
+std::string nccl_version(std::int64_t code);
+/// The size of an element of an nccl-tests data type, or 0 for another word.
+int element_size(std::string_view type);
+
+}  // namespace crosstalk::logs
