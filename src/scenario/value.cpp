@@ -1,5 +1,7 @@
 #include "scenario/value.hpp"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <array>
 
@@ -52,16 +54,21 @@ Value parse_value(const Key& key, std::string_view text) {
 }
 
 std::string canonical(const Key& key, std::string_view text) {
-  const Value value = parse_unbounded(key, text);
-  if (const auto* number = std::get_if<std::int64_t>(&value)) return spell(key.type, *number);
-  if (const auto* fraction = std::get_if<double>(&value)) return fmt::format("{:.12g}%", *fraction * 100);
-  if (const auto* flag = std::get_if<bool>(&value)) return *flag ? "true" : "false";
-  return std::get<std::string>(value);
+  return spell(key.type, parse_unbounded(key, text));
 }
 
-std::string spell(KeyType type, std::int64_t value) {
-  if (type == KeyType::size) return exact_size(value);
-  return type == KeyType::duration ? exact_duration(Duration(value)) : std::to_string(value);
+std::string spell(KeyType type, const Value& value) {
+  if (const auto* number = std::get_if<std::int64_t>(&value)) {
+    if (type == KeyType::size) return exact_size(*number);
+    return type == KeyType::duration ? exact_duration(Duration(*number)) : std::to_string(*number);
+  }
+  if (const auto* fraction = std::get_if<double>(&value)) return fmt::format("{:.12g}%", *fraction * 100);
+  if (const auto* flag = std::get_if<bool>(&value)) return *flag ? "true" : "false";
+  if (const auto* names = std::get_if<Names>(&value)) return fmt::to_string(fmt::join(*names, ","));
+  if (const auto* matrix = std::get_if<Matrix>(&value)) {
+    return matrix->empty() ? "" : fmt::format("{0}x{0}", matrix->size());
+  }
+  return std::get<std::string>(value);
 }
 
 }  // namespace crosstalk::scenario

@@ -38,7 +38,7 @@ Value parse_value(const Key& key, std::string_view text);
 /// The one spelling of a value of this key's type: "4MiB" for "4m" and "4194304". Ignores the key's bounds.
 std::string canonical(const Key& key, std::string_view text);
 
-/// A size, a duration or a whole number, as canonical() spells it.
-std::string spell(KeyType type, std::int64_t value);
+/// A value as canonical() spells it; of a matrix, only the dimensions.
+std::string spell(KeyType type, const Value& value);
 
 }  // namespace crosstalk::scenario

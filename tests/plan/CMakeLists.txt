@@ -1,0 +1,1 @@
+crosstalk_test(plan SOURCES plan_test.cpp USES crosstalk::plan)
