@@ -3,6 +3,8 @@
 #include <fcntl.h>
 #include <fmt/format.h>
 #include <sys/file.h>
+#include <sys/sendfile.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <cerrno>
@@ -29,6 +31,17 @@ void sync_to_disk(const fs::path& path) {
   // Some file systems cannot sync a folder.
   if (!file || (fsync(file.get()) != 0 && errno != EINVAL)) {
     throw std::system_error(errno, std::generic_category());
+  }
+}
+
+/// Unlike std::filesystem::copy_file, it reports a full disk as such.
+void copy_bytes(const fs::path& from, const fs::path& to) {
+  const Descriptor in(open(from.c_str(), O_RDONLY | O_CLOEXEC));
+  const Descriptor out(in ? open(to.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, DEFFILEMODE) : -1);
+  if (!out) throw std::system_error(errno, std::generic_category());
+  for (ssize_t sent = 1; sent != 0;) {
+    sent = sendfile(out.get(), in.get(), nullptr, std::size_t{1} << 30U);
+    if (sent < 0 && errno != EINTR) throw std::system_error(errno, std::generic_category());
   }
 }
 
@@ -110,7 +123,7 @@ struct Writer::State {
     }
     drop_spare();
     if (has_published) {
-      fs::copy_file(published, spare);
+      copy_bytes(published, spare);
       return {spare, codec};
     }
     Draft draft(spare, header, codec);

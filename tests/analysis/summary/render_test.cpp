@@ -1,0 +1,116 @@
+#include "analysis/summary/render.hpp"
+
+#include <gmock/gmock.h>
+
+#include <sstream>
+
+#include "analysis/summary/output.hpp"
+#include "core/error.hpp"
+#include "core/text.hpp"
+#include "tests/support/run_builder.hpp"
+
+namespace crosstalk::analysis {
+namespace {
+
+using testing::HasSubstr;
+
+SummaryRow timed_row(std::uint32_t point, std::string label, std::string op, double time_us) {
+  return {.point = point,
+          .scenario = "demo",
+          .label = std::move(label),
+          .op = std::move(op),
+          .ranks = 2,
+          .ranks_present = 2,
+          .backend = "cpu",
+          .status = "ok",
+          .time_us = time_us};
+}
+
+TEST(SummaryTable, FoldsCopiesAndSaysWhyAPointHasNoFigures) {
+  std::vector rows{timed_row(0, "n=1", "step.0", 9), timed_row(0, "n=1", "sum", 1234.56),
+                   timed_row(0, "n=1", "step.1", 1), timed_row(0, "n=1", "step.2", 2),
+                   timed_row(1, "n=2", "step.0", 0), timed_row(1, "n=2", "sum", 0)};
+  rows[1].throttled = true;
+  rows[1].ranks_present = 1;
+  for (SummaryRow& row : std::span(rows).last(2)) {
+    row.status = "failed";
+    row.reason = "wrong\ndata";
+    row.time_us.reset();
+  }
+  EXPECT_EQ(summary_table(rows),
+            "demo: 2 ranks, cpu; pipelined times in us, bandwidths in GB/s\n"
+            "point  op        time\n"
+            "n=1    step x3  2.000\n"
+            "       sum       1235  1 of 2 ranks, throttled\n"
+            "n=2                    failed: wrong data\n");
+}
+
+TEST(SummaryTable, ALongLabelGetsItsOwnLine) {
+  const std::string label(110, 'x');
+  EXPECT_THAT(summary_table(std::vector{timed_row(0, label, "sum", 1)}),
+              testing::EndsWith("\n  op    time\n" + label + "\n  sum  1.000\n"));
+}
+
+TEST(LiveTable, RepeatsItsHeadingOnlyWhenColumnsChange) {
+  std::ostringstream out;
+  LiveTable table(out);
+  table.expect_labels(6);
+  table.print(std::vector{timed_row(0, "n=1", "a", 1)});
+  table.print(std::vector{timed_row(1, "n=1000", "a", 12'345)});
+  SummaryRow tail = timed_row(2, "n=3", "a", 3);
+  tail.p99_us = 4;
+  table.print(std::vector{tail});
+  EXPECT_EQ(out.str(),
+            "demo: 2 ranks, cpu; pipelined times in us, bandwidths in GB/s\n"
+            "point   op     time\n"
+            "n=1     a     1.000\n"
+            "n=1000  a     12345\n"
+            "point   op     time     p99\n"
+            "n=3     a     3.000   4.000\n");
+}
+
+TEST(SummaryRecords, KeepTextAsTextAndNumbersAsNumbers) {
+  SummaryRow row = timed_row(0, "", "=cmd|\"x\"", 1.5);
+  row.params = R"({"n":1})";
+  row.observer_us = -0.25;
+  const std::string csv = summary_csv(std::vector{row});
+  EXPECT_THAT(csv, HasSubstr(R"(demo,0,,"{""n"":1}","'=cmd|""x""",)"));
+  EXPECT_THAT(csv, HasSubstr(",-0.25,"));
+  EXPECT_THAT(summary_json(std::vector{row}),
+              HasSubstr(R"("label": null, "params": {"n":1}, "op": "=cmd|\"x\"")"));
+  EXPECT_EQ(summary_json({}), "[\n]\n");
+}
+
+TEST(Output, NoCsvCellStartsAFormula) {
+  for (const std::string text : {"=1", "+1", "-1", "@a", " =1"}) EXPECT_EQ(csv_cell(text), "'" + text);
+  EXPECT_EQ(csv_cell("a=1"), "a=1");
+  EXPECT_EQ(csv_cell("a,b\n"), "\"a,b\n\"");
+}
+
+TEST(Output, TablesAlignByCharactersAndDropEmptyColumns) {
+  TextTable table({{"name"}, {"unused"}, {"n", Align::right}});
+  table.add({"größe", "", "10"});
+  table.add({"a\x1b"});
+  EXPECT_EQ(table.text(), "name    n\ngröße  10\na\n");
+}
+
+TEST(Output, FiguresHaveNoExponent) {
+  EXPECT_EQ(format_figure(12'345'678.9), "12345679");
+  EXPECT_EQ(format_figure(41.234), "41.23");
+  EXPECT_EQ(format_figure(-0.51234), "-0.512");
+  EXPECT_EQ(format_figure(0), "0");
+  EXPECT_EQ(format_figure(std::nullopt), "");
+}
+
+TEST(Output, WritesThroughLinksAndNamesFailures) {
+  const support::TempFolder folder;
+  write_output(folder.path() / "a.csv", "old");
+  std::filesystem::create_symlink("a.csv", folder.path() / "link");
+  write_output(folder.path() / "link", "new");
+  EXPECT_EQ(read_text_file(folder.path() / "a.csv", 10), "new");
+  EXPECT_THAT([&] { write_output(folder.path() / "none" / "b.csv", ""); },
+              testing::ThrowsMessage<RunError>(HasSubstr("none/b.csv: No such file or directory")));
+}
+
+}  // namespace
+}  // namespace crosstalk::analysis

@@ -1,0 +1,159 @@
+#include "trace/reader.hpp"
+
+#include <cstdlib>
+
+#include "core/error.hpp"
+#include "tests/trace/sample_rows.hpp"
+#include "trace/writer.hpp"
+
+namespace crosstalk::trace {
+namespace {
+
+using testing::AllOf;
+using testing::HasSubstr;
+using testing::ThrowsMessage;
+
+class Reading : public TraceTest {
+ protected:
+  void expect_refusal(const std::string& cause, const Selection& selection = {}) const {
+    EXPECT_THAT([&] { Reader(path).read(selection); },
+                ThrowsMessage<InputError>(AllOf(HasSubstr(path.string()), HasSubstr(cause))));
+  }
+  void overwrite(std::string_view bytes) const { std::ofstream(path, std::ios::binary) << bytes; }
+};
+
+TEST_F(Reading, GivesBackEveryValue) {
+  write_trace(folder, sample_header, sample_rows(3, 5));
+  Reader reader(path);
+  EXPECT_EQ(difference(reader.read(), sample_rows(3, 5)), "");
+  const Header& header = reader.header();
+  EXPECT_EQ(
+      std::tie(header.run_id, header.rank, header.world_size, header.host, header.backend, header.complete),
+      std::tuple("run-1", 3, 8, "nöde 7", "cpu", true));
+  EXPECT_EQ(reader.size("events"), 15);
+}
+
+TEST_F(Reading, AnEmptyTraceHasEmptyTables) {
+  write_trace(folder, sample_header, {});
+  EXPECT_EQ(difference(Reader(path).read(), {}), "");
+}
+
+TEST_F(Reading, ARangeOfPointsGivesExactlyTheirRows) {
+  // Some points have no rows, and some span chunks.
+  const std::vector<std::size_t> counts{0, 3, 0, 0, 1100, 1, 40, 0};
+  const auto rows_of = [&](Range range) {
+    Rows rows;
+    for (std::uint32_t point = 0; point < counts.size(); ++point) {
+      Rows own = sample_point(point, counts[point]);
+      if (point < range.begin || point >= range.end) {
+        own = {
+            .launches = own.launches, .scenarios = own.scenarios, .clock = own.clock, .stalls = own.stalls};
+      }
+      append(rows, own);
+    }
+    return rows;
+  };
+  write_trace(folder, sample_header, rows_of({}));
+  Reader reader(path);
+  for (const Range range :
+       {Range{0, 0}, {0, 1}, {0, 2}, {1, 4}, {2, 4}, {4, 5}, {5, 7}, {7, 8}, {6, 99}, {8, 9}, {5, 2}}) {
+    const Part part = reader.read({.points = range});
+    EXPECT_EQ(difference(part, rows_of(range)), "") << range.begin << " to " << range.end;
+    for (const Event& event : part.events) ASSERT_EQ(part.op(event.op).point, event.op / 2);
+  }
+}
+
+TEST_F(Reading, ColumnsThatAreNotSelectedKeepTheirDefaults) {
+  const Rows rows = sample_rows(2, 1);
+  write_trace(folder, sample_header, rows);
+  const Part part = Reader(path).read({{"events/duration_ns"}});
+  Rows wanted;
+  for (const Event& event : rows.events)
+    wanted.events.push_back({.op = event.op, .duration_ns = event.duration_ns});
+  EXPECT_EQ(difference(part, wanted), "");
+  EXPECT_THROW(Reader(path).read({{"events/durations"}}), std::logic_error);
+}
+
+TEST_F(Reading, ScanningPassesEveryEventOfItsPointsInOrder) {
+  Rows rows = sample_rows(3, 0);
+  for (std::uint32_t i = 0; i < 30'000; ++i)
+    rows.events.push_back({i / 5000, i, -std::int64_t{i} * 1'000'003, i % 7});
+  write_trace(folder, sample_header, rows);
+  Rows seen;
+  Reader(path).scan_events({{"events"}, {1, 2}}, [&](std::span<const Event> events) {
+    seen.events.insert(seen.events.end(), events.begin(), events.end());
+  });
+  EXPECT_EQ(difference(seen, {.events = {rows.events.begin() + 10'000, rows.events.begin() + 20'000}}), "");
+}
+
+TEST_F(Reading, RefusesWhatIsNoTrace) {
+  expect_refusal("No such file");
+  for (const char* content : {"", "# nccl-tests output\n"}) {
+    overwrite(content);
+    expect_refusal("cannot open it as a trace");
+  }
+  std::filesystem::remove(path);
+  std::filesystem::create_directory(path);
+  expect_refusal("Is a directory");
+}
+
+TEST_F(Reading, RefusesATruncatedFile) {
+  write_trace(folder, sample_header, sample_rows(2, 3));
+  const std::string whole = file_bytes(path);
+  for (const std::size_t size : {whole.size() - 1, whole.size() / 2, std::size_t{100}}) {
+    overwrite(whole.substr(0, size));
+    expect_refusal("truncated");
+  }
+}
+
+TEST_F(Reading, RefusesRowsThatBelongToNothing) {
+  const auto refuses = [&](const std::string& cause, auto spoil, Range points = {}) {
+    Rows rows = sample_rows(3, 2);
+    spoil(rows);
+    write_trace(folder, sample_header, rows);
+    expect_refusal(cause, {.points = points});
+  };
+  refuses("row 5 of /events names op 6", [](Rows& rows) { rows.events.back().op = 6; });
+  refuses("row 5 of /events names op 6", [](Rows& rows) { rows.events.back().op = 6; }, {2, 3});
+  refuses("row 0 of /events names op 5", [](Rows& rows) { rows.events.front().op = 5; }, {0, 2});
+  refuses("/batches names point 3", [](Rows& rows) { rows.batches.back().point = 3; });
+  refuses("/ops names point 0", [](Rows& rows) { rows.points.clear(); });
+  refuses("/ops is not sorted", [](Rows& rows) { rows.ops.front().point = 1; });
+  refuses("impossible time",
+          [](Rows& rows) { rows.events[1].start_ns = std::numeric_limits<std::int64_t>::max(); });
+  refuses("impossible time",
+          [](Rows& rows) { rows.clock[1].offset_ns = std::numeric_limits<std::int64_t>::min(); });
+}
+
+TEST_F(Reading, RefusesARankOutsideItsJob) {
+  write_trace(folder, {.rank = 3, .world_size = 3}, {});
+  expect_refusal("rank 3 of 3");
+}
+
+// CROSSTALK_DAMAGE_STEP=1 tries every byte of the file.
+TEST_F(Reading, ADamagedByteIsRefusedOrHarmless) {
+  const Rows rows = sample_rows(2, 20);
+  write_trace(folder, sample_header, rows);
+  const std::string whole = file_bytes(path);
+  const char* wanted_step =
+      std::getenv("CROSSTALK_DAMAGE_STEP");  // NOLINT(concurrency-mt-unsafe): one thread
+  int refused = 0;
+  for (std::size_t at = 0; at < whole.size(); at += wanted_step != nullptr ? std::stoul(wanted_step) : 499) {
+    std::string damaged = whole;
+    damaged[at] = static_cast<char>(damaged[at] ^ (1 << (at % 8)));
+    std::filesystem::remove(path);
+    overwrite(damaged);
+    try {
+      Reader reader(path);
+      ASSERT_EQ(difference(reader.read(), rows), "") << "byte " << at;
+      ASSERT_EQ(reader.header().host, sample_header.host) << "byte " << at;
+    } catch (const InputError& error) {
+      ASSERT_THAT(error.what(), HasSubstr(path.string()));
+      ++refused;
+    }
+  }
+  EXPECT_GT(refused, 20);
+}
+
+}  // namespace
+}  // namespace crosstalk::trace
