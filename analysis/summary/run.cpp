@@ -100,8 +100,7 @@ Run::Run(const fs::path& folder) : folder_(folder), ranks_(list_rank_files(folde
 
 std::vector<int> Run::missing_ranks() const {
   std::vector<int> missing;
-  // An imported log speaks for all its ranks at once.
-  for (int rank = 0; backend() != "imported" && rank < world_size(); ++rank) {
+  for (int rank = 0; rank < world_size(); ++rank) {
     if (!std::ranges::binary_search(ranks_, rank, {}, rank_of)) missing.push_back(rank);
   }
   return missing;

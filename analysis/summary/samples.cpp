@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <mutex>
 
+#include "analysis/summary/means.hpp"
 #include "analysis/summary/merge.hpp"
 
 namespace crosstalk::analysis {
@@ -55,6 +56,10 @@ const OpSamples* PointSamples::op(std::string_view name, std::string_view varian
 void visit_samples(const Run& run, trace::Range points, const std::function<void(PointSamples&)>& visit) {
   points.end = std::min(points.end, run.lead().points);
   if (points.begin >= points.end) return;
+  if (run.backend() == "imported") {
+    std::ranges::for_each(read_means(run, points), visit);
+    return;
+  }
   trace::Reader lead(run.lead().path);
   const std::vector<trace::Batch> batches = read_batches(lead, points);
   std::vector<std::uint64_t> costs(points.end);
@@ -75,6 +80,7 @@ std::vector<PointSamples> read_samples(const Run& run, trace::Range points) {
 std::vector<PointSamples> read_rank_samples(const Run& run, trace::Reader& rank, trace::Range points) {
   points.end = std::min(points.end, run.file(rank.header().rank).points);
   if (points.begin >= points.end) return {};
+  if (run.backend() == "imported") return read_means(run, rank, points);
   const std::vector<trace::Batch> batches = read_batches(rank, points);
   Window window(run, points, batches);
   if (window.needs_members()) {

@@ -36,12 +36,14 @@ bool timed_by_batches(const PointSamples& point, const OpSamples& op) {
 /// What the rows of a point have in common.
 SummaryRow point_row(const trace::Header& header, const trace::Point& point, const PointSamples& samples) {
   const bool imported = header.backend == "imported";
+  // Each imported log has its own number of ranks, and its means are over all of them.
+  const int logged = std::max(samples.ranks, samples.ops.empty() ? 0 : samples.ops.front().op.group_size);
   SummaryRow row{.point = samples.point,
                  .scenario = point.scenario,
                  .params = point.params,
                  .label = point.label,
-                 .ranks = header.world_size,
-                 .ranks_present = imported ? header.world_size : samples.ranks,
+                 .ranks = imported ? logged : header.world_size,
+                 .ranks_present = imported ? logged : samples.ranks,
                  .backend = header.backend,
                  .status = point.wrong > 0 ? "failed" : point.status,
                  .reason = point.reason,
