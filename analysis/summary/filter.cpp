@@ -55,6 +55,8 @@ void keep_where(std::vector<bool>& kept, const Run& run, std::string_view condit
   require_known(name, names, "parameter");
 }
 
+}  // namespace
+
 std::vector<bool> chosen_points(const Run& run, const SummaryFilter& filter) {
   std::set<std::string> scenarios;
   std::vector<bool> kept;
@@ -66,8 +68,6 @@ std::vector<bool> chosen_points(const Run& run, const SummaryFilter& filter) {
   for (const std::string& condition : filter.where) keep_where(kept, run, condition);
   return kept;
 }
-
-}  // namespace
 
 std::vector<SummaryRow> summarise_where(const Run& run, const SummaryFilter& filter) {
   std::set<std::string> names;

@@ -16,6 +16,9 @@ struct SummaryFilter {
   std::vector<int> ranks;  // sorted; implies per_rank
 };
 
+/// By row, whether a point passes `scenarios` and `where`. Throws InputError for a name that the run lacks.
+std::vector<bool> chosen_points(const Run& run, const SummaryFilter& filter);
+
 /// Throws InputError, with what the run has instead, if the filter leaves nothing.
 std::vector<SummaryRow> summarise_where(const Run& run, const SummaryFilter& filter);
 

@@ -20,15 +20,15 @@ namespace fs = std::filesystem;
 int close_stream(std::FILE* stream) { return std::fclose(stream); }
 
 void write_stream(std::FILE* stream, std::string_view content) {
-  if (stream == nullptr || std::fwrite(content.data(), 1, content.size(), stream) != content.size() ||
-      std::fflush(stream) != 0) {
+  if (std::fwrite(content.data(), 1, content.size(), stream) != content.size() || std::fflush(stream) != 0) {
     throw std::system_error(errno, std::generic_category());
   }
 }
 
-void write_file(const fs::path& path, std::string_view content) {
+void write_file(const fs::path& path, const std::function<void(const Sink&)>& produce) {
   Handle<std::FILE*, close_stream> file(std::fopen(path.c_str(), "we"));
-  write_stream(file.get(), content);
+  if (!file) throw std::system_error(errno, std::generic_category());
+  produce([&](std::string_view piece) { write_stream(file.get(), piece); });
   if (close_stream(file.release()) != 0) throw std::system_error(errno, std::generic_category());
 }
 
@@ -92,16 +92,23 @@ std::string csv_cell(std::string_view text) {
 }
 
 void write_output(const fs::path& path, std::string_view content) {
+  stream_output(path, [&](const Sink& sink) { sink(content); });
+}
+
+void stream_output(const fs::path& path, const std::function<void(const Sink&)>& produce) {
+  if (std::error_code absent; path.extension() == ".h5" || fs::canonical(path, absent).extension() == ".h5") {
+    throw InputError(fmt::format("{}: that is the name of a trace file; give another", path.string()));
+  }
   fs::path draft;
   try {
     if (path == "-") {
-      write_stream(stdout, content);
+      produce([](std::string_view piece) { write_stream(stdout, piece); });
     } else if (const auto status = fs::symlink_status(path);
                fs::exists(status) && !fs::is_regular_file(status)) {
-      write_file(path, content);  // A rename would replace the link, pipe or device itself.
+      write_file(path, produce);  // A rename would replace the link, pipe or device itself.
     } else {
       draft = path.parent_path() / fmt::format(".crosstalk-{}.part", getpid());
-      write_file(draft, content);
+      write_file(draft, produce);
       fs::rename(draft, path);
     }
   } catch (const std::system_error& error) {
@@ -109,6 +116,10 @@ void write_output(const fs::path& path, std::string_view content) {
     fs::remove(draft, ignored);
     throw RunError(fmt::format("cannot write {}: {}", path == "-" ? "to standard output" : path.string(),
                                error.code().message()));
+  } catch (...) {
+    std::error_code ignored;
+    fs::remove(draft, ignored);
+    throw;
   }
 }
 

@@ -4,6 +4,7 @@
 
 #include <cstddef>
 #include <filesystem>
+#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -49,7 +50,10 @@ std::string format_figure(std::optional<double> value);
 std::string csv_cell(std::string_view text);
 
 /// Writes the whole file under another name, then renames it; "-" is standard output. Throws RunError with
-/// the path and cause.
+/// the path and cause, and InputError for the name of a trace file.
 void write_output(const std::filesystem::path& path, std::string_view content);
+using Sink = std::function<void(std::string_view)>;
+/// The same for content that `produce` passes on in pieces. If it throws, a file stays as it was.
+void stream_output(const std::filesystem::path& path, const std::function<void(const Sink&)>& produce);
 
 }  // namespace crosstalk::analysis
