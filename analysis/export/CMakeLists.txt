@@ -1,0 +1,4 @@
+crosstalk_library(export
+  SOURCES chrome_trace.cpp timeline.cpp
+  USES crosstalk::summary
+  PRIVATE nlohmann_json::nlohmann_json)

@@ -5,12 +5,16 @@ add_executable(crosstalk
   main.cpp
   list.cpp
   summary.cpp
+  compare.cpp
+  export.cpp
   import.cpp
 )
 target_link_libraries(crosstalk PRIVATE
   crosstalk::arguments
   crosstalk::scenario
   crosstalk::summary
+  crosstalk::compare
+  crosstalk::export
   crosstalk::import
 )
 target_link_libraries(crosstalk PRIVATE crosstalk::version)

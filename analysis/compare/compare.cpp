@@ -1,0 +1,203 @@
+#include "analysis/compare/compare.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <unordered_map>
+
+#include "analysis/compare/side.hpp"
+#include "core/error.hpp"
+
+namespace crosstalk::compare {
+namespace {
+
+using analysis::Run;
+
+/// For each subject of the base, its partner or null. Each looser key pairs what is left, where it is the key
+/// of just one subject on each side. Two points of one scenario are the same point or different ones, never
+/// near.
+std::vector<const Subject*> partners(const std::vector<Subject>& base, const std::vector<Subject>& next) {
+  std::vector<const Subject*> partner(base.size());
+  std::vector<bool> taken(next.size());
+  for (std::size_t level = 0; level < Subject().keys.size(); ++level) {
+    std::unordered_map<std::string_view, std::array<std::vector<std::size_t>, 2>> by_key;
+    for (std::size_t i = 0; i < base.size(); ++i) by_key[base[i].keys.at(level)][0].push_back(i);
+    for (std::size_t j = 0; j < next.size(); ++j) by_key[next[j].keys.at(level)][1].push_back(j);
+    for (const auto& [key, sides] : by_key) {
+      if (key.empty() || sides[0].size() != 1 || sides[1].size() != 1) continue;
+      const std::size_t i = sides[0][0];
+      const std::size_t j = sides[1][0];
+      const bool one_scenario = base[i].scenario == next[j].scenario && !base[i].imported;
+      if (partner[i] != nullptr || taken[j] || (level > 0 && one_scenario)) continue;
+      partner[i] = &next[j];
+      taken[j] = true;
+    }
+  }
+  return partner;
+}
+
+std::string change_of_method(const Subject& base, const Subject& next) {
+  std::vector<std::string> was;
+  std::vector<std::string> is;
+  std::ranges::set_difference(base.methods, next.methods, std::back_inserter(was));
+  std::ranges::set_difference(next.methods, base.methods, std::back_inserter(is));
+  std::vector<std::string> notes;
+  if (!was.empty() && !is.empty())
+    notes.push_back(fmt::format("{} -> {}", fmt::join(was, " "), fmt::join(is, " ")));
+  if (base.throttled) notes.emplace_back("base throttled");
+  if (next.throttled) notes.emplace_back("new throttled");
+  return fmt::to_string(fmt::join(notes, "; "));
+}
+
+/// For a pair of which a side has no time.
+Entry entry_of_statuses(const Subject& base, const Subject& next) {
+  Entry entry{
+      .scenario = next.scenario, .name = next.name, .outcome = Outcome::unsupported, .note = next.reason};
+  if (next.status == Status::failed) {
+    entry.outcome = base.status == Status::ok ? Outcome::broken : Outcome::failing;
+  } else if (next.status == Status::ok) {
+    entry.outcome = base.status == Status::failed ? Outcome::fixed : Outcome::only_new;
+    entry.note = "before: " + base.reason;
+  } else if (base.status == Status::ok) {
+    entry.note = "it ran before; now: " + next.reason;
+  }
+  return entry;
+}
+
+/// A test or run that fails as a whole has no points to pair, yet it breaks whatever of it passed before.
+bool passed_before(const Subject& failure, const std::vector<Subject>& base, std::span<const Run> next) {
+  const auto was_planned = [&](const Subject& subject) {
+    return subject.imported || std::ranges::any_of(next, [&](const Run& run) {
+             return run.scenarios().empty() ||
+                    std::ranges::count(run.scenarios(), subject.scenario, &trace::Scenario::name) > 0;
+           });
+  };
+  return std::ranges::any_of(base, [&](const Subject& subject) {
+    if (subject.status != Status::ok) return false;
+    return failure.imported ? failure.kind == subject.kind || failure.kind == "unknown"
+                            : was_planned(subject);
+  });
+}
+
+Outcome outcome_of(Verdict verdict) {
+  switch (verdict) {
+    case Verdict::same: return Outcome::same;
+    case Verdict::faster: return Outcome::faster;
+    case Verdict::slower: return Outcome::slower;
+    case Verdict::noisy: break;
+  }
+  return Outcome::noisy;
+}
+
+void add_caveats(std::span<const Run> base, std::span<const Run> next, Comparison& comparison) {
+  const auto uses = [&](Evidence evidence) {
+    return std::ranges::any_of(comparison.entries, [&](const Entry& entry) {
+      return entry.judgement && entry.judgement->evidence == evidence;
+    });
+  };
+  auto& caveats = comparison.caveats;
+  if (uses(Evidence::scatter) || uses(Evidence::intervals) || uses(Evidence::assumed)) {
+    caveats.emplace_back(
+        "One launch a side cannot tell a real change from a launch that was slow or fast "
+        "throughout. Give three or more a side for a gate.");
+  }
+  if (uses(Evidence::assumed)) {
+    caveats.push_back(fmt::format("A few points without intervals show no noise, so {:g}% is assumed.",
+                                  100 * assumed_noise));
+  }
+  std::set<std::string> backends;
+  std::set<std::string> base_ids;
+  for (const Run& run : base) base_ids.insert(run.run_id());
+  for (const auto side : {base, next}) {
+    for (const Run& run : side) {
+      backends.insert(run.backend());
+      for (const std::string& warning : run.warnings())
+        caveats.push_back(run.folder().string() + ": " + warning);
+    }
+  }
+  if (std::ranges::any_of(next, [&](const Run& run) { return base_ids.contains(run.run_id()); })) {
+    caveats.emplace_back("The same run is on both sides.");
+  }
+  if (backends.contains("cpu")) caveats.emplace_back("Times of the CPU back end say nothing about GPUs.");
+  if (backends.contains("imported"))
+    caveats.emplace_back("Imported times are means over iterations, with no interval.");
+  if (backends.contains("imported") && backends.size() > 1) {
+    caveats.emplace_back("nccl-tests averages over ranks by default, where Crosstalk takes the slowest.");
+  }
+}
+
+/// A copy of a launch would pass for a launch that agrees perfectly.
+void require_distinct(std::span<const Run> side) {
+  std::unordered_map<std::string, const Run*> seen;
+  for (const Run& run : side) {
+    if (const auto [first, added] = seen.try_emplace(run.run_id(), &run); !added) {
+      throw InputError(fmt::format("{} and {} are the same run; give each launch once",
+                                   first->second->folder().string(), run.folder().string()));
+    }
+  }
+}
+
+[[noreturn]] void refuse_disjoint(const std::vector<Subject>& base, const std::vector<Subject>& next) {
+  const auto example = [](const std::vector<Subject>& side) {
+    if (side.empty()) return std::string("no point");
+    const auto passed = std::ranges::count(side, Status::ok, &Subject::status);
+    return fmt::format("{} points ({} ok), the first being '{} {}' on {} ranks", side.size(), passed,
+                       side[0].scenario, side[0].name, side[0].ranks);
+  };
+  throw InputError(
+      fmt::format("the runs share no point that was measured: the base has {}, and the new side has {}. "
+                  "Points match by scenario, parameters and number of ranks; for different numbers of "
+                  "ranks, use 'crosstalk scaling'",
+                  example(base), example(next)));
+}
+
+}  // namespace
+
+bool Comparison::regressed() const { return std::ranges::any_of(entries, &Entry::regressed); }
+
+Comparison compare_runs(std::span<const Run> base, std::span<const Run> next, double tolerance) {
+  require_distinct(base);
+  require_distinct(next);
+  const std::vector<Subject> before = subjects(base);
+  const std::vector<Subject> after = subjects(next);
+  const std::vector<const Subject*> partner = partners(before, after);
+
+  Comparison comparison{.tolerance = tolerance};
+  auto& entries = comparison.entries;
+  std::vector<Pair> pairs;
+  std::vector<std::size_t> paired_entries;
+  for (std::size_t i = 0; i < before.size(); ++i) {
+    const Subject& was = before[i];
+    if (partner[i] == nullptr) {
+      entries.push_back(
+          {.scenario = was.scenario, .name = was.name, .outcome = Outcome::only_base, .note = was.reason});
+    } else if (const Subject& is = *partner[i]; was.status == Status::ok && is.status == Status::ok) {
+      pairs.push_back({was.launches, is.launches});
+      paired_entries.push_back(entries.size());
+      entries.push_back({.scenario = is.scenario, .name = is.name, .note = change_of_method(was, is)});
+    } else {
+      entries.push_back(entry_of_statuses(was, is));
+    }
+  }
+  const std::set<const Subject*> matched(partner.begin(), partner.end());
+  for (const Subject& is : after) {
+    if (matched.contains(&is)) continue;
+    Outcome outcome = Outcome::only_new;
+    if (is.status == Status::failed && is.whole && passed_before(is, before, next)) outcome = Outcome::broken;
+    entries.push_back({.scenario = is.scenario, .name = is.name, .outcome = outcome, .note = is.reason});
+  }
+  const std::vector<Judgement> judgements = judge(pairs, tolerance);
+  for (std::size_t k = 0; k < judgements.size(); ++k) {
+    entries[paired_entries[k]].judgement = judgements[k];
+    entries[paired_entries[k]].outcome = outcome_of(judgements[k].verdict);
+  }
+  const auto is_shared = [](const Entry& entry) { return entry.outcome < Outcome::unsupported; };
+  if (std::ranges::none_of(entries, is_shared)) refuse_disjoint(before, after);
+
+  comparison.changes = changes(base, next);
+  add_caveats(base, next, comparison);
+  return comparison;
+}
+
+}  // namespace crosstalk::compare

@@ -1,0 +1,40 @@
+#include "analysis/compare/launches.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <filesystem>
+#include <set>
+
+#include "core/error.hpp"
+
+namespace crosstalk::compare {
+
+std::vector<analysis::Run> open_runs(std::span<const std::string> paths) {
+  namespace fs = std::filesystem;
+  const auto holds_trace = [](const fs::path& folder) {
+    std::error_code unreadable;  // opening the run says why
+    return std::ranges::any_of(
+        fs::directory_iterator(folder, unreadable),
+        [](const fs::directory_entry& entry) { return entry.path().extension() == ".h5"; });
+  };
+  std::vector<analysis::Run> runs;
+  for (const std::string& path : paths) {
+    std::error_code error;
+    if (fs::is_regular_file(path, error)) {
+      throw InputError(
+          fmt::format("{}: a run is a folder; for a log of nccl-tests, 'crosstalk import' makes one", path));
+    }
+    std::set<fs::path> folders;
+    if (!holds_trace(path)) {
+      for (const auto& entry : fs::directory_iterator(path, error)) {
+        if (holds_trace(entry.path())) folders.insert(entry.path());
+      }
+    }
+    if (folders.empty()) folders.insert(path);
+    for (const fs::path& folder : folders) runs.emplace_back(folder);
+  }
+  return runs;
+}
+
+}  // namespace crosstalk::compare

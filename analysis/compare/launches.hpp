@@ -1,0 +1,14 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <vector>
+
+#include "analysis/summary/run.hpp"
+
+namespace crosstalk::compare {
+
+/// Opens each path as a run or, if only its subfolders hold traces, opens those in the order of their names.
+std::vector<analysis::Run> open_runs(std::span<const std::string> paths);
+
+}  // namespace crosstalk::compare

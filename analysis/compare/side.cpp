@@ -1,0 +1,184 @@
+#include "analysis/compare/side.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+#include <nlohmann/json.hpp>
+
+#include <algorithm>
+#include <map>
+#include <unordered_map>
+
+#include "analysis/compare/headline.hpp"
+#include "core/error.hpp"
+#include "core/text.hpp"
+
+namespace crosstalk::compare {
+namespace {
+
+using analysis::Run;
+using nlohmann::json;
+
+/// For an imported run: the hosts that took part in each point.
+std::vector<std::string> hosts_of_points(const Run& run) {
+  std::vector<std::string> joined(run.points().size());
+  if (run.backend() != "imported") return joined;
+  std::vector<std::set<std::string_view>> hosts(joined.size());
+  std::set<std::string> names;
+  run.visit({.tables = {"ops/group_size"}}, [&](const analysis::RankTrace& rank) {
+    const std::string& host = *names.insert(rank.header.host).first;
+    for (const trace::Op& op : rank.ops) {
+      if (op.group_size > 0) hosts.at(op.point).insert(host);
+    }
+  });
+  std::ranges::transform(hosts, joined.begin(),
+                         [](const auto& set) { return fmt::to_string(fmt::join(set, ",")); });
+  return joined;
+}
+
+/// Keys that match a collective across scenarios and with nccl-tests, whose programs ignore a reduction or a
+/// root that they have no use for.
+void add_collective_keys(const Run& run, const Headline& headline, Subject& subject) {
+  const analysis::SummaryRow& row = headline.rows[0];
+  const json args = json::parse(run.ops_of(row.point).front().args);
+  if (!headline.single_op || row.role != "communication" || !args.contains("in_place")) return;
+  const bool reduces = row.kind.find("reduce") != std::string::npos;
+  const bool rooted =
+      std::set<std::string_view>{"broadcast", "reduce", "gather", "scatter"}.contains(row.kind);
+  const json settings = json::parse(headline.point->settings);
+  // Sizes too small to divide all move nothing, and only what was asked for tells them apart.
+  const json bytes = row.bytes > 0 ? json(row.bytes) : json::array({args.value("size", json())});
+  subject.keys[2] =
+      json::array({row.kind, row.group_size, bytes, args.value("type", "float"), args["in_place"],
+                   reduces ? args.value("reduction", "sum") : "", rooted ? args.value("root", 0) : 0,
+                   settings.value("pacing", "") == "isolated"})
+          .dump();
+  subject.keys[1] = fmt::format("{} {} {} {}", subject.keys[2], row.via, settings.value("graph", false),
+                                args.value("aggregate", 1));
+}
+
+Subject subject_of(const Run& run, const Headline& headline, const std::string& hosts) {
+  const trace::Point& point = *headline.point;
+  Subject subject{.scenario = point.scenario,
+                  .name = point.label,
+                  .ranks = headline.ranks,
+                  .imported = run.backend() == "imported",
+                  .kind = headline.rows[0].kind,
+                  .reason = point.reason};
+  add_collective_keys(run, headline, subject);
+  if (subject.imported) {
+    subject.whole = subject.keys[1].empty();
+    const json size = json::parse(point.params).value("size", json());
+    subject.keys[0] = fmt::format("{} {} {} {}", subject.whole ? subject.kind : subject.keys[1], size.dump(),
+                                  headline.ranks, hosts);
+  } else {
+    subject.keys[0] =
+        fmt::format("{} {} {}", point.scenario, json::parse(point.params).dump(), headline.ranks);
+  }
+  if (!headline.timing) {
+    subject.status = point.status == "failed" ? Status::failed : Status::unsupported;
+    if (point.status == "ok") subject.reason = "it has no time";
+  }
+  for (const analysis::SummaryRow& row : headline.rows) {
+    subject.throttled = subject.throttled || row.throttled;
+    if (!row.via.empty()) subject.methods.insert("via=" + row.via);
+    for (const std::string_view method : split(row.detail, ' ')) {
+      if (!method.empty()) subject.methods.emplace(method);
+    }
+  }
+  return subject;
+}
+
+/// A run that hung, crashed or was killed has lost points that no row mentions. One that was told to stop is
+/// fine.
+std::optional<Subject> bad_ending(const Run& run) {
+  if (std::ranges::all_of(run.ranks(), [](const auto& file) { return file.header.complete; })) return {};
+  const auto launch = static_cast<std::int32_t>(run.launches().size()) - 1;
+  bool stopped = false;
+  std::optional<trace::Stall> first;
+  run.visit({.tables = {"stalls"}}, [&](const analysis::RankTrace& rank) {
+    for (const trace::Stall& stall : rank.stalls) {
+      if (stall.launch != launch) continue;
+      stopped = stopped || stall.cause == "stopped";
+      if (stall.cause != "stopped" && (!first || stall.sequence < first->sequence)) first = stall;
+    }
+  });
+  if (stopped && !first) return {};
+  return Subject{.scenario = "run",
+                 .name = "all of it",
+                 .keys = {"the run"},
+                 .whole = true,
+                 .status = Status::failed,
+                 .reason = first ? fmt::format("it ended early ({}): {}", first->cause, first->message)
+                                 : "it was cut off before its end"};
+}
+
+/// Repeats within a launch, such as the cycles of a soak, are not launches: they count as their median.
+Timing merged(const std::vector<Timing>& repeats) {
+  std::vector<double> times(repeats.size());
+  std::ranges::transform(repeats, times.begin(), &Timing::time);
+  const auto interval = median_interval(times);
+  if (interval) return {median(times), interval};
+  Timing result{median(times)};
+  for (const Timing& repeat : repeats) {
+    if (!repeat.interval) continue;
+    const Interval before = result.interval.value_or(*repeat.interval);
+    result.interval = {std::min(before.low, repeat.interval->low),
+                       std::max(before.high, repeat.interval->high)};
+  }
+  return result;
+}
+
+class Side {
+ public:
+  void add(const Run& run) {
+    const std::vector<std::string> hosts = hosts_of_points(run);
+    // Each imported log is a launch of its own.
+    std::map<std::pair<std::size_t, std::string>, std::vector<Timing>> repeats;
+    for (const Headline& headline : headlines(run)) {
+      Subject subject = subject_of(run, headline, hosts[headline.rows[0].point]);
+      const std::string log = subject.imported ? json::parse(headline.point->params).value("log", "") : "";
+      const std::size_t index = merge(std::move(subject));
+      if (headline.timing) repeats[{index, log}].push_back(*headline.timing);
+    }
+    for (const auto& [where, timings] : repeats) subjects_[where.first].launches.push_back(merged(timings));
+    if (auto ending = bad_ending(run)) merge(*std::move(ending));
+  }
+
+  std::vector<Subject> take() { return std::move(subjects_); }
+
+ private:
+  std::size_t merge(Subject subject) {
+    const auto [entry, added] = index_.try_emplace(subject.keys[0], subjects_.size());
+    if (added) {
+      subjects_.push_back(std::move(subject));
+      return entry->second;
+    }
+    Subject& known = subjects_[entry->second];
+    known.methods.merge(subject.methods);
+    known.throttled = known.throttled || subject.throttled;
+    if (subject.status > known.status) {
+      known.status = subject.status;
+      known.reason = subject.reason;
+    }
+    return entry->second;
+  }
+
+  std::vector<Subject> subjects_;
+  std::unordered_map<std::string, std::size_t> index_;
+};
+
+}  // namespace
+
+std::vector<Subject> subjects(std::span<const Run> launches) {
+  Side side;
+  for (const Run& run : launches) {
+    try {
+      side.add(run);
+    } catch (const json::exception& error) {
+      throw InputError(fmt::format("{}: a point's JSON is damaged: {}", run.folder().string(), error.what()));
+    }
+  }
+  return side.take();
+}
+
+}  // namespace crosstalk::compare

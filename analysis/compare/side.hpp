@@ -1,0 +1,38 @@
+#pragma once
+
+#include <array>
+#include <set>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "analysis/compare/judge.hpp"
+#include "analysis/summary/run.hpp"
+
+namespace crosstalk::compare {
+
+/// Worse ones come later.
+enum class Status { ok, unsupported, failed };
+
+/// A point, over all the launches of one side.
+struct Subject {
+  std::string scenario;
+  std::string name;
+  int ranks = 0;
+  bool imported = false;
+  /// From the strictest. A point of one collective also has looser ones, which say only what was measured.
+  std::array<std::string, 3> keys;
+  std::string kind;  // of that collective
+  /// It stands for a whole imported test or a run that did not end well, and has no time.
+  bool whole = false;
+  Status status = Status::ok;  // the worst of any launch
+  std::string reason;
+  std::vector<Timing> launches;
+  std::set<std::string> methods;  // what really ran: "via=nccl", "algorithm=ring"
+  bool throttled = false;
+};
+
+/// In the order in which they first appear.
+std::vector<Subject> subjects(std::span<const analysis::Run> launches);
+
+}  // namespace crosstalk::compare
