@@ -10,3 +10,6 @@ crosstalk_library(scenario
   PRIVATE deps::toml)
 target_include_directories(crosstalk_scenario PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 target_compile_definitions(crosstalk_scenario PRIVATE TOML_MAX_NESTED_VALUES=16 TOML_ENABLE_FORMATTERS=0)
+# Text such as "[=" breaks assertions of toml++ just before it reports the error. Neither check them nor, as it
+# does with NDEBUG, assume them.
+target_compile_options(crosstalk_scenario PRIVATE -UNDEBUG "-DTOML_ASSERT(x)=static_assert(true)")

@@ -101,7 +101,7 @@ class Reader {
     if (table == nullptr) refuse(parent.place, "'{}' must be a table of keys and values", parent.name);
     std::vector<const toml::key*> keys;
     for (const auto& [key, node] : *table) keys.push_back(&key);
-    std::ranges::stable_sort(keys, std::less{}, [](const toml::key* key) { return key->source().begin; });
+    std::ranges::sort(keys, std::less{}, [](const toml::key* key) { return key->source().begin; });
     std::vector<Member> result;
     for (const toml::key* key : keys) {
       result.push_back({std::string(key->str()), table->get(key->str()), place_of(key->source())});

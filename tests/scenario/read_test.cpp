@@ -42,6 +42,7 @@ TEST(Reader, RefusesWhatItCannotMean) {
       {"", "no [[op]]"},
       {"[op]\nname = 'a'\n", ":2: write [[op]]"},
       {"op = [1]\n", "must be a table"},
+      {"[=\n", ":2: this is not TOML"},
       {"[lane]\nstreams = 2\n" + nop, "[lane.NAME]"},
       {send, ":2: send needs the key 'size'"},
       {send + "size = 4MiB\n", ":6: this is not TOML"},

@@ -1,0 +1,1 @@
+crosstalk_test(coll SOURCES table_test.cpp USES crosstalk::coll)
