@@ -1,8 +1,12 @@
 #pragma once
 
+#include <array>
 #include <cstddef>
+#include <cstdint>
 #include <optional>
+#include <span>
 #include <string>
+#include <string_view>
 #include <vector>
 
 namespace crosstalk::analysis {
@@ -32,7 +36,20 @@ struct CriticalPath {
   std::vector<Step> steps;  // compute_ns and transfer_ns by op, in issue order
 };
 
+struct PathPart {
+  std::string_view name;
+  double CriticalPath::* ns;
+};
+
+constexpr auto path_parts = std::to_array<PathPart>({{"compute", &CriticalPath::compute_ns},
+                                                     {"exposed transfer", &CriticalPath::transfer_ns},
+                                                     {"waiting for a rank", &CriticalPath::waiting_ns},
+                                                     {"launch gaps", &CriticalPath::gap_ns}});
+
 /// None unless the point (a row of /points) is ok and has traced iterations. Reads its events on all ranks.
 std::optional<CriticalPath> critical_path(const Run& run, std::size_t point);
+/// The same for ascending points, opening each rank's file far fewer times.
+std::vector<std::optional<CriticalPath>> critical_paths(const Run& run,
+                                                        std::span<const std::uint32_t> points);
 
 }  // namespace crosstalk::analysis

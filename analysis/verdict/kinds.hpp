@@ -22,4 +22,14 @@ struct VerdictKind {
 
 std::span<const VerdictKind> verdict_kinds();
 
+/// A [[verdict]] table as the trace stores it.
+struct Question {
+  std::string name;
+  const VerdictKind* kind = nullptr;  // null if this version does not know it
+  Args keys;
+};
+
+std::vector<Question> questions(const Run& run, std::string_view scenario);
+Verdict answer(const Run& run, std::string_view scenario, const Question& question);
+
 }  // namespace crosstalk::analysis

@@ -8,6 +8,7 @@
 namespace crosstalk::analysis {
 
 class Run;
+class Sweep;
 
 /// One op's figures between devices, or between each device and its host, from the points of a sweep.
 struct LinkMatrix {
@@ -30,5 +31,7 @@ struct LinkMatrix {
 
 /// What the scenario's `matrix` verdicts show, as numbers.
 std::vector<LinkMatrix> link_matrices(const Run& run, std::string_view scenario);
+/// One for each op and each value of the axes other than `across`.
+std::vector<LinkMatrix> link_matrices(const Sweep& sweep, const std::vector<std::string>& across);
 
 }  // namespace crosstalk::analysis

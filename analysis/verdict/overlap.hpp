@@ -1,7 +1,10 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <optional>
+#include <span>
+#include <vector>
 
 #include "analysis/verdict/figure.hpp"
 
@@ -25,5 +28,7 @@ struct Overlap {
 
 /// None unless the point (a row of /points) is ok and has both sides, measured with `isolate`.
 std::optional<Overlap> overlap(const Run& run, std::size_t point);
+/// The same for ascending points, opening each rank's file far fewer times.
+std::vector<std::optional<Overlap>> overlaps(const Run& run, std::span<const std::uint32_t> points);
 
 }  // namespace crosstalk::analysis

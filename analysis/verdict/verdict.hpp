@@ -37,6 +37,9 @@ std::span<const KindSchema> verdict_schemas();
 /// One for each [[verdict]] table of the scenario, in file order. Reads nothing if it has none.
 std::vector<Verdict> verdicts(const Run& run, std::string_view scenario);
 
+/// The critical path of every point of any scenario, as a `critical-path` table would give it.
+Verdict critical_path_verdict(const Run& run, std::string_view scenario);
+
 /// The `params` of points to measure afresh, in order and with repeats, once the sweep has ended. Follow-ups
 /// already in the run are ignored, so the list is the same after a resume.
 std::vector<std::string> follow_ups(const Run& run, std::string_view scenario);

@@ -15,6 +15,7 @@ target_link_libraries(crosstalk PRIVATE
   crosstalk::summary
   crosstalk::compare
   crosstalk::export
+  crosstalk::verdict
   crosstalk::import
 )
 target_link_libraries(crosstalk PRIVATE crosstalk::version)

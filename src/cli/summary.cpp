@@ -2,18 +2,43 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "analysis/summary/filter.hpp"
 #include "analysis/summary/output.hpp"
 #include "analysis/summary/render.hpp"
+#include "analysis/verdict/verdict.hpp"
 #include "cli/commands.hpp"
+#include "core/error.hpp"
 
 namespace crosstalk::cli {
+namespace {
+
+/// A verdict is about a whole sweep, so it does not go with a part of one.
+std::string verdict_text(const analysis::Run& run, const analysis::SummaryFilter& filter,
+                         bool critical_path) {
+  const bool whole = filter.ops.empty() && filter.where.empty() && filter.ranks.empty() && !filter.per_rank;
+  std::string text;
+  for (const trace::Scenario& scenario : run.scenarios()) {
+    if (!filter.scenarios.empty() && std::ranges::count(filter.scenarios, scenario.name) == 0) continue;
+    if (critical_path) {
+      text += '\n' + analysis::format_verdict(analysis::critical_path_verdict(run, scenario.name));
+    } else if (whole) {
+      for (const analysis::Verdict& verdict : analysis::verdicts(run, scenario.name))
+        text += '\n' + analysis::format_verdict(verdict);
+    }
+  }
+  return text;
+}
+
+}  // namespace
 
 ExitStatus summary_command(Arguments& arguments) {
   std::string folder;
   std::string format = "table";
   std::string output = "-";
   std::string ranks;
+  bool critical_path = false;
   analysis::SummaryFilter filter;
   arguments.add("DIR", folder, "The folder of a run").required();
   arguments.add("--format", format, "CSV and JSON have every column").choices({"table", "csv", "json"});
@@ -24,8 +49,12 @@ ExitStatus summary_command(Arguments& arguments) {
       .value_name("NAME=VALUE[,VALUE]");
   arguments.flag("--per-rank", filter.per_rank, "A row for each rank, from its own times");
   arguments.add("--ranks", ranks, "The same for these ranks only").value_name("0-3,7");
+  arguments.flag("--critical-path", critical_path,
+                 "Split each point's iteration into compute, transfer, waiting and gaps");
   arguments.parse({"crosstalk summary results", "crosstalk summary results --format csv -o results.csv",
                    "crosstalk summary results --op all_reduce --where size=4MiB --per-rank"});
+  if (critical_path && format != "table")
+    throw InputError("--critical-path prints a table: leave out --format");
 
   const analysis::Run run(folder);
   if (!ranks.empty()) filter.ranks = analysis::parse_ranks(ranks, run.world_size());
@@ -35,7 +64,7 @@ ExitStatus summary_command(Arguments& arguments) {
 
   if (format == "table") {
     // A table that is pasted elsewhere must still say what is missing from it.
-    std::string text = analysis::summary_table(rows);
+    std::string text = analysis::summary_table(rows) + verdict_text(run, filter, critical_path);
     for (const std::string& warning : warnings) text += warning + '\n';
     analysis::write_output(output, text);
   } else {

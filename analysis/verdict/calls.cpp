@@ -1,0 +1,195 @@
+// The verdict `calls`: each call's host time beside its device time, and what the slow ones waited for.
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <map>
+
+#include "analysis/verdict/buckets.hpp"
+#include "analysis/verdict/call_cause.hpp"
+#include "analysis/verdict/judges.hpp"
+#include "analysis/verdict/wording.hpp"
+#include "core/units.hpp"
+
+namespace crosstalk::analysis {
+namespace {
+
+/// A cause is named for a point if it costs its calls this share of the time that they take alone.
+constexpr double notable_loss = 0.5;
+
+/// The calls of one op of one point, on all ranks.
+struct CallTimes {
+  struct Loss {
+    std::size_t calls = 0;
+    double ns = 0;
+    std::map<std::string, double> by_other;
+  };
+
+  std::vector<double> host_ns;
+  std::vector<double> device_ns;
+  CallBaseline alone;
+  std::map<CallCause, Loss> losses;
+
+  void add(const CallBlame& blame) {
+    if (blame.cause == CallCause::none) return;
+    Loss& loss = losses[blame.cause];
+    ++loss.calls;
+    loss.ns += blame.lost_ns;
+    loss.by_other[blame.other == nullptr ? "" : op_stem(blame.other->name)] += blame.lost_ns;
+  }
+};
+
+/// By point, then by op.
+using CallPoints = std::vector<Buckets<std::string, CallTimes>>;
+
+std::string heaviest(const std::map<std::string, double>& weights) {
+  return std::ranges::max_element(weights, {}, [](const auto& entry) { return entry.second; })->first;
+}
+
+struct CauseWords {
+  std::string_view answer;
+  std::string_view evidence;  // with the other op's name
+};
+
+CauseWords cause_words(CallCause cause) {
+  switch (cause) {
+    case CallCause::no_cpu: return {"a missing CPU", "the thread was in the run queue"};
+    case CallCause::own_stream:
+      return {"their own stream", "a blocking copy waited for {}, ahead of it in the stream"};
+    case CallCause::busy_bus: return {"a busy bus", "a blocking copy waited while {} used the link"};
+    case CallCause::lock: return {"a lock", "the thread had a CPU, and another was in its call of {}"};
+    case CallCause::slow_copy:
+      return {"a busy bus, on the device only",
+              "the call returned at once, but the copy shared the link with {}"};
+    default: return {"an unknown cause", "no other call or copy, and no lack of a CPU, explains it"};
+  }
+}
+
+bool is_call(const Track& track) { return track.together() && track.op->kind != "host"; }
+
+/// Also gives the fastest rate of any copy over the bus.
+double read_calls(const Sweep& sweep, CallPoints& points) {
+  double bus_rate = 0;
+  bool probed = false;
+  const auto add = [&](std::size_t index, Timeline& timeline) {
+    for (const Track& track : timeline.tracks) {
+      if (!is_call(track) || track.events.empty()) continue;
+      probed = probed || !track.calls.empty();
+      CallTimes& times = points[index][op_stem(track.op->name)];
+      for (const trace::Event& event : track.events) {
+        times.host_ns.push_back(static_cast<double>(event.api_ns));
+        times.device_ns.push_back(static_cast<double>(event.duration_ns));
+      }
+      if (!crosses_bus(*track.op)) continue;
+      const double time = median({times.device_ns.end() - std::ssize(track.events), times.device_ns.end()});
+      bus_rate = std::max(bus_rate, static_cast<double>(track.bytes) / std::max(1.0, time));
+    }
+  };
+  visit_timelines(sweep.run(), sweep.rows(), {.tables = {"calls"}, .rank = add});
+  if (!probed) throw NoVerdict("No verdict: calls need traced iterations and `probe = true`.");
+  return bus_rate;
+}
+
+/// An op's baseline is the first point along the axis that has the op.
+void set_baselines(const Sweep& sweep, const Names& axes, CallPoints& points) {
+  for (const Contest& contest : sweep.contests(axes)) {
+    std::map<std::string, CallBaseline> baselines;
+    for (const Measured* point : contest.points) {
+      auto& ops = points[static_cast<std::size_t>(point - sweep.points().data())];
+      for (const auto& [name, times] : ops) {
+        const CallBaseline own{median(times.host_ns), median(times.device_ns)};
+        ops[name].alone = baselines.try_emplace(name, own).first->second;
+      }
+    }
+  }
+}
+
+void blame_calls(const Sweep& sweep, double bus_rate, CallPoints& points) {
+  const auto add = [&](std::size_t index, Timeline& timeline) {
+    const CallInspector inspector(sweep.point(sweep.points()[index]), timeline, bus_rate);
+    for (std::size_t i = 0; i < timeline.tracks.size(); ++i) {
+      const Track& track = timeline.tracks[i];
+      if (!is_call(track) || track.events.empty()) continue;
+      CallTimes& times = points[index][op_stem(track.op->name)];
+      for (const trace::Event& event : track.events) times.add(inspector.blame(i, event, times.alone));
+    }
+  };
+  visit_timelines(sweep.run(), sweep.rows(), {.tables = {"calls"}, .rank = add});
+}
+
+/// The cause that costs an op most, if that is notable.
+const std::pair<const CallCause, CallTimes::Loss>* main_loss(const CallTimes& times) {
+  const auto largest =
+      std::ranges::max_element(times.losses, {}, [](const auto& entry) { return entry.second.ns; });
+  if (largest == times.losses.end()) return nullptr;
+  const auto calls = static_cast<double>(times.host_ns.size());
+  // A few slow calls are chance, unless they lacked a CPU: that is rare and long by nature.
+  if (largest->first != CallCause::no_cpu && static_cast<double>(largest->second.calls) < 0.1 * calls)
+    return nullptr;
+  return largest->second.ns >= notable_loss * times.alone.host_ns * calls ? &*largest : nullptr;
+}
+
+std::vector<std::string> call_row(const std::string& label, const std::string& name, CallTimes times) {
+  std::size_t slow = 0;
+  for (const auto& [cause, loss] : times.losses) slow += loss.calls;
+  const auto* loss = main_loss(times);
+  return {label,
+          name,
+          format_time(median(times.host_ns)),
+          times.host_ns.size() < samples_for_p99 ? "" : format_time(quantile(times.host_ns, 0.99)),
+          format_time(times.alone.host_ns),
+          format_time(median(times.device_ns)),
+          format_time(times.alone.device_ns),
+          fmt::format("{} of {}", slow, times.host_ns.size()),
+          loss == nullptr ? "" : std::string(cause_words(loss->first).answer),
+          loss == nullptr ? "" : heaviest(loss->second.by_other)};
+}
+
+}  // namespace
+
+Verdict judge_calls(const Sweep& sweep, const Args& keys) {
+  CallPoints points(sweep.points().size());
+  const double bus_rate = read_calls(sweep, points);
+  set_baselines(sweep, keys.names("axis"), points);
+  blame_calls(sweep, bus_rate, points);
+
+  struct Victims {
+    std::vector<Place> places;
+    std::vector<double> lost_ns;
+    std::map<std::string, double> ops;
+    std::map<std::string, double> others;
+  };
+  std::map<CallCause, Victims> by_cause;
+  Verdict::Table table{
+      "Medians. A slow call takes twice as long as alone, and 10 us more",
+      {"case", "op", "host", "p99", "alone", "device", "alone", "slow", "cause", "in progress"}};
+  for (std::size_t i = 0; i < points.size(); ++i) {
+    const Place& place = sweep.points()[i].place;
+    std::string label = place.label();
+    for (const auto& [name, times] : points[i]) {
+      table.rows.push_back(call_row(std::exchange(label, ""), name, times));
+      const auto* loss = main_loss(times);
+      if (loss == nullptr) continue;
+      Victims& victims = by_cause[loss->first];
+      victims.places.push_back(place);
+      victims.lost_ns.push_back(loss->second.ns / static_cast<double>(loss->second.calls));
+      victims.ops[name] += loss->second.ns;
+      victims.others[heaviest(loss->second.by_other)] += loss->second.ns;
+    }
+  }
+
+  Verdict verdict{.title = "Which calls are slow, and what do they wait for?", .tables = {table}};
+  for (const auto& [cause, victims] : by_cause) {
+    const CauseWords words = cause_words(cause);
+    conclude(verdict, scope_text(victims.places, sweep.places()), words.answer,
+             fmt::format("slow calls lose {} each to {}, those of {} most: {}",
+                         range_text(victims.lost_ns, format_time), words.answer, heaviest(victims.ops),
+                         fmt::format(fmt::runtime(words.evidence), heaviest(victims.others))));
+  }
+  if (by_cause.empty())
+    conclude(verdict, scope_text(sweep.places(), sweep.places()), "no difference",
+             "calls are as quick as alone");
+  return verdict;
+}
+
+}  // namespace crosstalk::analysis

@@ -1,0 +1,212 @@
+#include "analysis/verdict/links.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <map>
+
+#include "analysis/verdict/buckets.hpp"
+#include "analysis/verdict/kinds.hpp"
+#include "analysis/verdict/sweep.hpp"
+#include "analysis/verdict/timeline.hpp"
+
+namespace crosstalk::analysis {
+namespace {
+
+/// The rated speeds of each rank's GPU, in the launch that the run began with.
+class LinkRates {
+ public:
+  explicit LinkRates(const Run& run) {
+    if (run.backend() != "cuda") return;
+    run.visit({{"launches"}}, [&](RankTrace& trace) {
+      if (trace.launches.empty()) return;
+      const Fields info(trace.launches.front().info);
+      const Fields topology(info.text("topology"));
+      gpus_[trace.header.rank] = {Fields(info.text("placement")).text("gpu_uuid"),
+                                  Fields(topology.text("paths")), topology.number("pcie_GBps"),
+                                  topology.number("nvlink_GBps"), topology.number("nvlinks_active")};
+    });
+  }
+
+  /// 0 if it is unknown, as it is within a GPU and between nodes.
+  [[nodiscard]] double between(int rank, int other) const {
+    if (rank == LinkMatrix::host) std::swap(rank, other);
+    const auto gpu = gpus_.find(rank);
+    if (gpu == gpus_.end()) return 0;
+    if (other == LinkMatrix::host) return gpu->second.pcie;
+    const auto peer = gpus_.find(other);
+    if (peer == gpus_.end() || !gpu->second.paths.has(peer->second.uuid)) return 0;
+    const std::string path = gpu->second.paths.text(peer->second.uuid);
+    if (path == "nvswitch") return std::min(gpu->second.nvlink, peer->second.nvlink);
+    if (!path.starts_with("nvlink")) return std::min(gpu->second.pcie, peer->second.pcie);
+    return gpu->second.nvlink * links_in(path) / std::max(1.0, gpu->second.links);
+  }
+
+ private:
+  /// 4 for "nvlink x4".
+  static double links_in(const std::string& path) {
+    constexpr std::string_view prefix = "nvlink x";
+    return path.starts_with(prefix) ? std::strtod(path.c_str() + prefix.size(), nullptr) : 0;
+  }
+
+  struct Gpu {
+    std::string uuid;
+    Fields paths;
+    double pcie = 0;
+    double nvlink = 0;  // of all its links
+    double links = 0;
+  };
+  std::map<int, Gpu> gpus_;
+};
+
+/// An op as one device ran it.
+struct LinkEnd {
+  double ns = 0;
+  double bytes = 0;
+  double hops = 0;
+  std::vector<int> sends_to;
+};
+
+struct LinkOp {
+  const trace::Op* op = nullptr;
+  int devices = 1;  // in a rank
+  std::map<int, LinkEnd> ends;
+};
+
+using LinkOps = Buckets<std::string, LinkOp>;
+
+/// As in the summary, quiet batches time an op that has the rank to itself, and traced iterations any other.
+std::vector<double> link_times(const Timeline& timeline, const Track& track) {
+  std::vector<double> times;
+  const bool traced =
+      std::ranges::any_of(timeline.batches, [](const trace::Batch& batch) { return batch.traced != 0; });
+  if (traced ? track.events.empty() : track.bytes == 0 && track.count == 0) return times;
+  if (std::ranges::count_if(timeline.tracks, &Track::together) == 1) {
+    for (const trace::Batch& batch : timeline.batches) {
+      if (batch.traced == 0 && batch.iterations > 0)
+        times.push_back(static_cast<double>(batch.duration_ns) / batch.iterations);
+    }
+  }
+  if (!times.empty()) return times;
+  for (const trace::Event& event : track.events) times.push_back(static_cast<double>(event.duration_ns));
+  return times;
+}
+
+void add_link_ends(LinkOps& ops, const Timeline& timeline) {
+  // Beside an op that runs once, a repeated one is only its load, and runs partly alone.
+  const auto single = [](const Track& track) { return op_stem(track.op->name) == track.op->name; };
+  const bool any_single = std::ranges::any_of(timeline.tracks, single);
+  for (const Track& track : timeline.tracks) {
+    const bool link =
+        track.op->kind == "copy" || track.op->kind == "chase" || (track.moves_data() && !track.collective);
+    if (!link || !track.together() || (any_single && !single(track))) continue;
+    const std::vector<double> times = link_times(timeline, track);
+    if (times.empty()) continue;
+    LinkOp& op = ops[track.op->name];
+    op.op = track.op;
+    op.devices = timeline.devices;
+    op.ends[timeline.device_of(track)] = {std::max(1.0, median(times)), static_cast<double>(track.bytes),
+                                          static_cast<double>(track.count), track.sends_to};
+  }
+}
+
+/// A transfer lasts until both of its ends are done. One to or from all devices is given as a sum.
+std::vector<LinkMatrix::Cell> exchange_cells(const LinkOp& op) {
+  std::vector<LinkMatrix::Cell> cells;
+  double bytes = 0;
+  double longest = 0;
+  const std::string pattern = Fields(op.op->args).text("pattern");
+  const auto hub = static_cast<int>(Fields(op.op->args).number(pattern == "fan-out" ? "from" : "to"));
+  for (const auto& [from, sender] : op.ends) {
+    for (const int to : sender.sends_to) {
+      const auto receiver = op.ends.find(to);
+      if (receiver == op.ends.end()) continue;
+      const double ns = std::max(sender.ns, receiver->second.ns);
+      cells.push_back({from, to, sender.bytes / ns});
+      longest = std::max(longest, ns);
+      if ((pattern == "fan-out" ? from : to) == hub) bytes += sender.bytes;
+    }
+  }
+  if (!pattern.starts_with("fan-") || cells.empty()) return cells;
+  if (pattern == "fan-out") return {{hub, LinkMatrix::all, bytes / longest}};
+  return {{LinkMatrix::all, hub, bytes / longest}};
+}
+
+std::vector<LinkMatrix::Cell> link_cells(const LinkOp& op) {
+  if (op.op->role == "communication") return exchange_cells(op);
+  const Fields args(op.op->args);
+  std::vector<LinkMatrix::Cell> cells;
+  for (const auto& [device, end] : op.ends) {
+    const auto side = [&, own = device](std::string_view key) {
+      if (args.text(key) == "peer") return static_cast<int>(args.number("owner"));
+      return args.text(key) == "device" ? own : LinkMatrix::host;
+    };
+    if (op.op->kind == "copy")
+      cells.push_back({side("from"), side("to"), end.bytes / end.ns});
+    else if (end.hops > 0)
+      cells.push_back({device, side("memory"), end.ns / end.hops});
+  }
+  return cells;
+}
+
+/// The cells of one matrix, of which several points may give the same.
+struct CellSamples {
+  std::string unit;
+  std::map<std::pair<int, int>, std::vector<double>> values;
+  bool rated = false;  // each device is a rank's GPU, and the data takes the GPUs' own links
+};
+
+}  // namespace
+
+std::vector<LinkMatrix> link_matrices(const Sweep& sweep, const std::vector<std::string>& across) {
+  for (const std::string& axis : across) sweep.check_axis(axis);
+  std::vector<LinkOps> ops(sweep.points().size());
+  Buckets<std::string, CellSamples> by_title;
+  const auto collect = [&](std::size_t index) {
+    const LinkOps done = std::exchange(ops[index], {});
+    const std::string label = sweep.points()[index].place.without(across).label();
+    for (const auto& [name, op] : done) {
+      std::string title = label;
+      if (label.empty() || done.size() > 1) title += (label.empty() ? "" : " ") + op_stem(name);
+      CellSamples& samples = by_title[title];
+      samples.unit = op.op->kind == "chase" ? "ns" : "GB/s";
+      samples.rated = op.op->kind != "chase" && op.op->via != "mpi" && op.devices == 1;
+      for (const LinkMatrix::Cell& cell : link_cells(op))
+        samples.values[{cell.from, cell.to}].push_back(cell.value);
+    }
+  };
+  visit_timelines(
+      sweep.run(), sweep.rows(),
+      {.rank = [&](std::size_t i, Timeline& timeline) { add_link_ends(ops[i], timeline); }, .done = collect});
+
+  const LinkRates rates(sweep.run());
+  std::vector<LinkMatrix> matrices;
+  for (const auto& [title, samples] : by_title) {
+    if (samples.values.empty()) continue;
+    LinkMatrix& matrix = matrices.emplace_back(LinkMatrix{title, samples.unit});
+    for (const auto& [ends, values] : samples.values) {
+      LinkMatrix::Cell& cell =
+          matrix.cells.emplace_back(LinkMatrix::Cell{ends.first, ends.second, median(values)});
+      if (const double rate = rates.between(cell.from, cell.to); samples.rated && rate > 0)
+        cell.share = cell.value / rate;
+    }
+  }
+  return matrices;
+}
+
+std::vector<LinkMatrix> link_matrices(const Run& run, std::string_view scenario) {
+  std::vector<LinkMatrix> matrices;
+  for (const Question& question : questions(run, scenario)) {
+    if (question.name != "matrix") continue;
+    try {
+      const Sweep sweep(run, scenario, question.keys.names("where"));
+      std::ranges::move(link_matrices(sweep, question.keys.names("across")), std::back_inserter(matrices));
+    } catch (const NoVerdict&) {
+      continue;  // the verdict itself will say why
+    }
+  }
+  return matrices;
+}
+
+}  // namespace crosstalk::analysis

@@ -1,0 +1,207 @@
+// The verdict `pipeline`: layouts of the same stages against the ideal pipeline, and why one falls short.
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <map>
+
+#include "analysis/verdict/buckets.hpp"
+#include "analysis/verdict/call_cause.hpp"
+#include "analysis/verdict/critical_path.hpp"
+#include "analysis/verdict/judges.hpp"
+#include "analysis/verdict/ranking.hpp"
+#include "analysis/verdict/wording.hpp"
+#include "core/units.hpp"
+
+namespace crosstalk::analysis {
+namespace {
+
+/// What the traced iterations of one layout show.
+struct Layout {
+  std::map<std::string, double> stage_ns;  // by op, with its copies, on the slowest rank
+  double iterations = 1;                   // in a batch
+  std::string blocking_copy;               // an op whose calls last as long as it does
+  std::string host_edge;                   // an op for which the host waits before it issues it
+  std::optional<CriticalPath> path;
+
+  void add(const Timeline& timeline) {
+    if (!timeline.batches.empty()) iterations = std::max(1U, timeline.batches.back().iterations);
+    for (const trace::Batch& batch : timeline.batches) {
+      if (batch.traced == 0) iterations = std::max(1U, batch.iterations);
+    }
+    std::int64_t longest_block = 0;
+    for (const Track& track : timeline.tracks) {
+      if (!track.together()) continue;
+      for (const std::string& edge : json_items(track.op->after)) {
+        if (Fields(edge).text("edge") == "host") host_edge = op_stem(track.op->name);
+      }
+      std::int64_t calls = 0;
+      std::int64_t runs = 0;
+      for (const trace::Event& event : track.events) {
+        calls += event.api_ns;
+        runs += event.duration_ns;
+      }
+      if (2 * calls < runs || runs <= longest_block || !uses_pageable_memory(*track.op)) continue;
+      longest_block = runs;
+      blocking_copy = op_stem(track.op->name);
+    }
+  }
+
+  [[nodiscard]] double busy_ns() const {
+    double sum = 0;
+    for (const auto& [name, ns] : stage_ns) sum += ns;
+    return sum;
+  }
+};
+
+using Layouts = std::map<const Measured*, Layout>;
+
+Layouts read_layouts(const Sweep& sweep) {
+  Layouts layouts;
+  const auto paths = critical_paths(sweep.run(), sweep.rows());
+  for (std::size_t i = 0; i < paths.size(); ++i) {
+    Layout& layout = layouts[&sweep.points()[i]];
+    layout.path = paths[i];
+    for (const OpSamples& op : sweep.points()[i].samples.ops) {
+      if (op.op.variant.empty() && !op.slowest_ns.empty())
+        layout.stage_ns[op_stem(op.op.name)] += median(op.slowest_ns);
+    }
+  }
+  visit_timelines(sweep.run(), sweep.rows(), {.rank = [&](std::size_t i, Timeline& timeline) {
+                    layouts[&sweep.points()[i]].add(timeline);
+                  }});
+  return layouts;
+}
+
+/// Each stage at its shortest in any layout, since queueing for an engine lengthens it in some.
+Layout quickest_stages(const Contest& contest, const Layouts& layouts) {
+  Layout quickest;
+  for (const Measured* point : contest.points) {
+    for (const auto& [name, ns] : layouts.at(point).stage_ns) {
+      double& shortest = quickest.stage_ns.try_emplace(name, ns).first->second;
+      shortest = std::min(shortest, ns);
+    }
+  }
+  return quickest;
+}
+
+/// Per iteration: the first passes through every stage, and each further one adds the longest.
+double ideal_ns(const Layout& stages, double iterations) {
+  double longest = 0;
+  for (const auto& [name, ns] : stages.stage_ns) longest = std::max(longest, ns);
+  return (stages.busy_ns() + ((iterations - 1) * longest)) / iterations;
+}
+
+std::string lost_overlap_cause(const trace::Point& point, const Layout& layout, const Layout& stages,
+                               double lost_ns) {
+  const std::vector<Fields> lanes = lanes_of(point);
+  if (lanes.size() == 1 && lanes.front().number("streams") <= 1) return "one stream runs its ops in turn";
+  if (!layout.blocking_copy.empty()) {
+    return fmt::format(
+        "the call of '{}' holds the host until the copy has ended, because its memory is pageable",
+        layout.blocking_copy);
+  }
+  if (layout.path && 2 * layout.path->unissued_ns >= lost_ns) {
+    return layout.host_edge.empty()
+               ? "the host issues the ops too late"
+               : fmt::format("the device idles while the host synchronises before '{}'", layout.host_edge);
+  }
+  if (layout.path && 2 * layout.path->gap_ns >= lost_ns)
+    return "the device idles between ops that were issued in time";
+  if (2 * (layout.busy_ns() - stages.busy_ns()) >= lost_ns)
+    return "ops of different streams compete, and take longer than alone";
+  return "ops wait for each other that could run side by side";
+}
+
+class PipelineJudge {
+ public:
+  PipelineJudge(const Sweep& sweep, const Args& keys)
+      : sweep_(sweep),
+        axes_(keys.names("axis")),
+        margin_(keys.fraction("margin")),
+        layouts_(read_layouts(sweep)) {
+    for (const Contest& contest : sweep.contests(axes_)) add(contest);
+    if (all_.empty())
+      throw NoVerdict("No verdict: the ideal pipeline needs traced iterations, and `samples` gave none.");
+  }
+
+  [[nodiscard]] Verdict verdict() const {
+    Verdict verdict{.title = "How near does each layout come to the ideal pipeline?", .tables = {table_}};
+    for (const auto& [answer, cases] : leaders_) {
+      conclude(verdict, scope_text(cases.places, all_), answer,
+               fmt::format("{}, at {} the ideal pipeline's time", answer,
+                           range_text(cases.over_ideal, factor_text)));
+    }
+    for (const auto& [cause, cases] : losses_) {
+      conclude(verdict, scope_text(cases.places, sweep_.places()), cause,
+               fmt::format("overlap is lost, at {} the ideal time: {}",
+                           range_text(cases.over_ideal, factor_text), cause));
+    }
+    return verdict;
+  }
+
+ private:
+  struct Cases {
+    std::vector<Place> places;
+    std::vector<double> over_ideal;
+  };
+
+  void add(const Contest& contest) {
+    const Layout stages = quickest_stages(contest, layouts_);
+    if (stages.busy_ns() <= 0) return;
+    const std::vector<Figure> times = iteration_figures(contest);
+    const Ranking ranking = rank_times(times, margin_);
+    Cases& leaders = leaders_[leaders_text(contest, ranking)];
+    all_.push_back(leaders.places.emplace_back(contest.place));
+    std::string label = contest.place.label();
+    for (std::size_t i = 0; i < times.size(); ++i) {
+      const Measured& point = *contest.points[i];
+      const Layout& layout = layouts_.at(&point);
+      const double ideal = ideal_ns(stages, layout.iterations);
+      const Figure ratio = ratio_figure(times[i], {ideal, Interval{ideal, ideal}});
+      if (std::ranges::count(ranking.leaders, i) > 0) leaders.over_ideal.push_back(ratio.value);
+      table_.rows.push_back({std::exchange(label, ""), sweep_.setting(point, axes_),
+                             format_time(times[i].value), format_time(ideal),
+                             figure_text(ratio, factor_text)});
+      if (ratio.value <= 1 + margin_ || !ratio.interval || ratio.interval->low <= 1) continue;
+      Cases& loss = losses_[lost_overlap_cause(sweep_.point(point), layout, stages, times[i].value - ideal)];
+      loss.places.push_back(point.place);
+      loss.over_ideal.push_back(ratio.value);
+    }
+  }
+
+  [[nodiscard]] std::string leaders_text(const Contest& contest, const Ranking& ranking) const {
+    const auto names = [&](const std::vector<std::size_t>& chosen) {
+      Names texts;
+      for (const std::size_t i : chosen) texts.push_back(sweep_.setting(*contest.points[i], axes_));
+      return list_text(texts);
+    };
+    if (contest.points.size() == 1) return fmt::format("only {} was measured", names(ranking.leaders));
+    if (ranking.leaders.size() == 1) return fmt::format("{} wins", names(ranking.leaders));
+    const std::string level = ranking.sure
+                                  ? fmt::format("there is no difference (within {})", percent_text(margin_))
+                                  : "the times are too few or too noisy to choose";
+    if (ranking.tie()) return level + " between the layouts";
+    if (ranking.beaten.size() < ranking.leaders.size()) {
+      return fmt::format("{} {}, and {} between the others", names(ranking.beaten),
+                         ranking.beaten.size() == 1 ? "loses" : "lose", level);
+    }
+    return fmt::format("{} win, and {} between them", names(ranking.leaders), level);
+  }
+
+  const Sweep& sweep_;
+  Names axes_;
+  double margin_;
+  Layouts layouts_;
+  std::vector<Place> all_;
+  Buckets<std::string, Cases> leaders_;
+  Buckets<std::string, Cases> losses_;
+  Verdict::Table table_{"Time per iteration",
+                        {"case", "layout", "time", "ideal", "over ideal (95% interval)"}};
+};
+
+}  // namespace
+
+Verdict judge_pipeline(const Sweep& sweep, const Args& keys) { return PipelineJudge(sweep, keys).verdict(); }
+
+}  // namespace crosstalk::analysis

@@ -1,0 +1,184 @@
+#include "analysis/verdict/sweep.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <map>
+
+#include "analysis/verdict/buckets.hpp"
+#include "analysis/verdict/wording.hpp"
+#include "core/error.hpp"
+#include "core/text.hpp"
+#include "core/units.hpp"
+
+namespace crosstalk::analysis {
+namespace {
+
+constexpr std::size_t most_reasons = 4;
+
+/// Whether two texts are the same word, size or duration.
+bool same_value(std::string_view stored, std::string_view typed) {
+  const auto equal_as = [&](auto parse) {
+    try {
+      return parse(stored) == parse(typed);
+    } catch (const InputError&) {
+      return false;
+    }
+  };
+  return lower(stored) == lower(typed) || equal_as(parse_size) || equal_as(parse_duration);
+}
+
+using Conditions = std::map<std::string, Names>;
+
+bool meets(const trace::Point& point, const Conditions& conditions) {
+  if (conditions.empty()) return true;
+  const Fields params(point.params);
+  return std::ranges::all_of(conditions, [&](const auto& condition) {
+    const std::string stored = params.text(condition.first);
+    return std::ranges::any_of(condition.second,
+                               [&](const std::string& typed) { return same_value(stored, typed); });
+  });
+}
+
+}  // namespace
+
+Sweep::Sweep(const Run& run, std::string_view scenario, const Names& where) : run_(&run) {
+  for (const trace::Scenario& row : run.scenarios()) {
+    if (row.name == scenario) parameters_ = Fields(Fields(row.resolved).text("params"));
+  }
+  Conditions conditions;
+  for (const std::string_view condition : where) {
+    const auto equals = condition.find('=');
+    if (equals == std::string_view::npos) {
+      throw NoVerdict(fmt::format("No verdict: write the condition '{}' as \"name=value\".", condition));
+    }
+    const std::string name(trim(condition.substr(0, equals)));
+    check_axis(name);
+    conditions[name].emplace_back(trim(condition.substr(equals + 1)));
+  }
+  std::vector<std::uint32_t> chosen;
+  for (std::uint32_t row = 0; row < run.points().size(); ++row) {
+    const trace::Point& point = run.points()[row];
+    if (point.scenario == scenario && point.cycle == 0 && meets(point, conditions)) chosen.push_back(row);
+  }
+  if (chosen.empty()) return;
+  visit_samples(run, {chosen.front(), chosen.back() + 1}, [&](PointSamples& samples) {
+    const std::uint32_t row = samples.point;
+    if (!std::ranges::binary_search(chosen, row)) return;
+    const trace::Point& point = run.points()[row];
+    if (point.status == "ok" && !iteration_times(samples).empty()) {
+      (point.follow_up == 0 ? points_ : follow_ups_)
+          .push_back({row, Place::parse(point.label), std::move(samples)});
+    } else if (point.follow_up == 0) {
+      unmeasured_.push_back(row);
+    }
+  });
+}
+
+std::vector<std::uint32_t> Sweep::rows() const {
+  std::vector<std::uint32_t> rows(points_.size());
+  std::ranges::transform(points_, rows.begin(), &Measured::row);
+  return rows;
+}
+
+std::vector<Place> Sweep::places() const {
+  std::vector<Place> places(points_.size());
+  std::ranges::transform(points_, places.begin(), &Measured::place);
+  return places;
+}
+
+void Sweep::check_axis(std::string_view name) const {
+  if (parameters_.has(name)) return;
+  throw NoVerdict(fmt::format("No verdict: the scenario has no parameter '{}' ({}).", name,
+                              suggest(name, parameters_.keys())));
+}
+
+std::vector<Contest> Sweep::contests(const Names& axes) const {
+  for (const std::string& axis : axes) check_axis(axis);
+  Buckets<Place, std::vector<const Measured*>> groups;
+  for (const Measured& measured : points_) groups[measured.place.without(axes)].push_back(&measured);
+  std::vector<Contest> contests;
+  for (const auto& [place, members] : groups) contests.push_back({place, members});
+  return contests;
+}
+
+std::string Sweep::setting(const Measured& measured, const Names& axes) const {
+  const std::string label = measured.place.only(axes).label();
+  if (!label.empty() || axes.empty()) return label;
+  return fmt::format("{}={}", axes.front(), Fields(point(measured).params).text(axes.front()));
+}
+
+std::vector<std::string> Sweep::caveats() const {
+  std::vector<std::string> sentences;
+  Buckets<std::pair<std::string, std::string>, std::size_t> reasons;
+  for (const std::uint32_t row : unmeasured_)
+    ++reasons[{run_->points()[row].status, run_->points()[row].reason}];
+  std::size_t left = unmeasured_.size();
+  for (const auto& [why, count] : reasons) {
+    if (sentences.size() == most_reasons) break;
+    sentences.push_back(fmt::format("Left out, {} {}: {}.", count_text(count, "point"),
+                                    why.first == "ok" ? "without times" : why.first, why.second));
+    left -= count;
+  }
+  if (left > 0)
+    sentences.push_back(fmt::format("Left out for other reasons: {}.", count_text(left, "point")));
+
+  const auto any = [&](auto predicate) { return std::ranges::any_of(points_, predicate); };
+  if (run_->backend() == "cpu" && !points_.empty()) {
+    sentences.emplace_back("Measured on the CPU device, so this says nothing about a GPU.");
+  }
+  if (any([](const Measured& measured) { return measured.samples.shared_gpu; })) {
+    sentences.emplace_back("The ranks shared a GPU, so no link between GPUs was measured.");
+  }
+  if (any([&](const Measured& measured) {
+        const auto ops = run_->ops_of(measured.row);
+        return !ops.empty() && Fields(ops.front().detail).text("device") == "partition";
+      })) {
+    sentences.emplace_back("The devices of a rank were partitions of one GPU.");
+  }
+  if (any([](const Measured& measured) { return measured.samples.throttled; })) {
+    sentences.emplace_back("A GPU was throttled during some of these points.");
+  }
+  return sentences;
+}
+
+std::vector<double> iteration_times(const PointSamples& samples, std::string_view variant) {
+  const VariantSamples* found = samples.variant(variant);
+  if (found == nullptr) return {};
+  return found->quiet_ns.empty() ? found->traced_ns : found->quiet_ns;
+}
+
+std::vector<Figure> iteration_figures(const Contest& contest) {
+  std::vector<Figure> times;
+  times.reserve(contest.points.size());
+  for (const Measured* point : contest.points)
+    times.push_back(median_figure(iteration_times(point->samples)));
+  return times;
+}
+
+std::vector<Place> places_of(std::span<const Contest> contests) {
+  std::vector<Place> places(contests.size());
+  std::ranges::transform(contests, places.begin(), &Contest::place);
+  return places;
+}
+
+std::string op_stem(std::string_view name) {
+  for (;;) {
+    const auto dot = name.find_last_not_of("0123456789");
+    if (dot >= name.size() - 1 || name[dot] != '.') return std::string(name);
+    name = name.substr(0, dot);
+  }
+}
+
+std::vector<Fields> lanes_of(const trace::Point& point) {
+  std::vector<Fields> lanes;
+  for (const std::string& lane : json_items(Fields(point.settings).text("lanes"))) lanes.emplace_back(lane);
+  return lanes;
+}
+
+void conclude(Verdict& verdict, std::string_view scope, std::string_view answer, std::string_view statement) {
+  verdict.sentences.push_back(fmt::format("{}, {}.", scope, statement));
+  verdict.answers.push_back(fmt::format("{}: {}", scope, answer));
+}
+
+}  // namespace crosstalk::analysis
