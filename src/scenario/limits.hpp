@@ -16,7 +16,7 @@ constexpr int parameters = 64;  // with the case axes
 constexpr int reach = 1000;     // passes or iterations that an edge goes back
 constexpr int ranks = 1 << 20;
 constexpr std::int64_t points = 50'000;
-constexpr std::int64_t ops = 250'000;              // in all points together
+constexpr std::int64_t ops = 100'000;              // in all points together
 constexpr std::int64_t edges = 1'000'000;          // likewise
 constexpr std::int64_t matrix_cells = 16'000'000;  // likewise
 

@@ -21,20 +21,36 @@ struct Member {
   std::string place;
 };
 
-/// toml++ limits the nesting of values, but follows dotted keys until the stack ends.
-void limit_dotted_keys(const Source& source) {
-  int number = 0;
-  for (const std::string_view line : split(source.text, '\n')) {
-    ++number;
-    if (!trim(line).starts_with('#') && std::ranges::count(line, '.') > limits::dots_in_a_line) {
-      refuse(fmt::format("{}:{}", source.path, number),
-             "a line has at most {} dots: nest less deeply, or break the line", limits::dots_in_a_line);
+/// What in a line toml++ cannot be trusted with, or null. It follows dotted keys until the stack ends, and
+/// version 3.3 has undefined behaviour for letters such as the µ of an unquoted 500µs.
+const char* hazard_in(std::string_view line) {
+  char quote = 0;
+  int dots = 0;
+  for (std::size_t i = 0; i < line.size(); ++i) {
+    const char letter = line[i];
+    if (quote != 0) {
+      if (letter == quote) quote = 0;
+      if (letter == '\\' && quote == '"') ++i;
+    } else if (letter == '#') {
+      break;
+    } else if (letter == '"' || letter == '\'') {
+      if (line.substr(i, 3) == std::string(3, letter)) return "a string has one line, and no triple quotes";
+      quote = letter;
+    } else if (static_cast<unsigned char>(letter) > 127) {
+      return "only ASCII may stand outside quotes and comments: use plain quotes and spaces";
+    } else if (letter == '.' && ++dots > limits::dots_in_a_line) {
+      return "the line has too many dots outside quotes: nest less deeply, or break it";
     }
   }
+  return nullptr;
 }
 
 toml::table parse_toml(const Source& source) {
-  limit_dotted_keys(source);
+  int number = 0;
+  for (const std::string_view line : split(source.text, '\n')) {
+    ++number;
+    if (const char* hazard = hazard_in(line)) refuse(fmt::format("{}:{}", source.path, number), "{}", hazard);
+  }
   try {
     return toml::parse(source.text);
   } catch (const toml::parse_error& error) {

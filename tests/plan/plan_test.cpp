@@ -281,9 +281,9 @@ TEST(Planner, RefusesTooMuchBeforeMakingIt) {
       plan_error(fmt::format("[params]\na = {0}\nb = {0}\n", axis) + send("size = '$a'\nrepeat = '$b'")),
       HasSubstr("limit of 50000 points"));
   EXPECT_THAT(plan_error("[params]\na = " + axis + "\n" + send("size = '$a'\nrepeat = 1000")),
-              HasSubstr("limit of 250000 ops"));
+              HasSubstr("limit of 100000 ops"));
   EXPECT_THAT(plan_error("[loop.l]\ncount = 1000000\n" + op("a", "loop = 'l'\nrepeat = 1000000")),
-              HasSubstr("limit of 250000 ops"));
+              HasSubstr("limit of 100000 ops"));
 }
 
 std::string matrix_args(const std::string& bytes, int ranks = 2) {

@@ -64,6 +64,12 @@ TEST(Reader, RefusesWhatItCannotMean) {
   for (const auto& [body, message] : cases) EXPECT_THAT(read_error(body), HasSubstr(message)) << body;
 }
 
+TEST(Reader, TakesAnyLetterInStringsAndComments) {
+  EXPECT_EQ(read_toy("title = \"\\\"500µs\\\" # it's\"  # µ\n" + nop).title, "\"500µs\" # it's");
+  EXPECT_THAT(read_error("title = 500µs\n" + nop), HasSubstr(":2: only ASCII may stand outside quotes"));
+  EXPECT_THAT(read_error("title = \"\"\"\\\nµ\"\"\"\n" + nop), HasSubstr("triple quotes"));
+}
+
 TEST(Reader, WantsFormatOne) {
   EXPECT_THAT(refusal([] { scenario::read({"a", "a", nop}, toy_kinds()); }), HasSubstr("format = 1"));
   EXPECT_THAT(refusal([] { scenario::read({"a", "a", "format = 2\nnew = 1"}, toy_kinds()); }),
@@ -73,7 +79,7 @@ TEST(Reader, WantsFormatOne) {
 TEST(Reader, RefusesInputPastItsLimits) {
   std::string dotted = "a";
   for (int i = 0; i < 100'000; ++i) dotted += ".a";
-  EXPECT_THAT(read_error(dotted + " = 1\n"), HasSubstr("at most 200 dots"));
+  EXPECT_THAT(read_error(dotted + " = 1\n"), HasSubstr("too many dots"));
   EXPECT_THAT(read_error("a = " + std::string(100'000, '[')), HasSubstr("nested"));
   EXPECT_THAT(read_error(std::string(300'000, '\n') + nop), HasSubstr("limit of 256 KiB"));
   EXPECT_THAT(read_error("title = '" + std::string(1001, 'x') + "'\n" + nop), HasSubstr("at most 1000"));
