@@ -1,6 +1,9 @@
 #include "trace/codec.hpp"
 
+#include <endian.h>
+
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <cstring>
 #include <new>
@@ -8,7 +11,14 @@
 namespace crosstalk::trace {
 namespace {
 
-static_assert(std::endian::native == std::endian::little, "the checksum is stored low byte first");
+static_assert(std::endian::native == std::endian::little,
+              "lengths and the checksum are stored low byte first");
+
+/// Room for the header of a stored block, and the checksum.
+constexpr std::size_t framing_bytes = 16;
+/// Near the end of its input libdeflate copies a byte at a time, and there lie the long runs of zeros. So it
+/// is told of more input than the stream has.
+constexpr std::size_t slack_bytes = 64;
 
 /// As HDF5 has it: over big-endian 16-bit words, with 65535 rather than 0 for a multiple of 65535.
 std::uint32_t fletcher32(std::span<const std::uint8_t> data) {
@@ -62,36 +72,66 @@ std::span<std::uint8_t> room(Bytes& buffer, std::size_t size) {
 
 }  // namespace
 
-std::span<std::uint8_t> Codec::stored(std::size_t size) { return room(stored_, size); }
+std::span<std::uint8_t> Codec::stored(std::size_t size) {
+  return room(stored_, size + slack_bytes).first(size);
+}
 
 std::span<const std::uint8_t> Codec::encode(std::span<const std::uint8_t> chunk, std::size_t shuffle) {
   if (!compressor_) compressor_.reset(libdeflate_alloc_compressor(level));
   if (!compressor_) throw std::bad_alloc();
+  std::size_t noise = 0;
   if (shuffle != 0) {
     const auto planes = room(shuffled_, chunk.size());
     transpose<true>(chunk, planes, shuffle);
     chunk = planes;
+    if (shuffle == sizeof(std::int64_t)) noise = leading_noise(planes, planes.size() / shuffle);
   }
-  const std::size_t bound = libdeflate_zlib_compress_bound(compressor_.get(), chunk.size());
-  const auto out = stored(bound + sizeof(std::uint32_t));
-  const std::size_t size =
-      libdeflate_zlib_compress(compressor_.get(), chunk.data(), chunk.size(), out.data(), bound);
-  const std::uint32_t checksum = fletcher32(out.first(size));
-  std::memcpy(&out[size], &checksum, sizeof checksum);
-  return out.first(size + sizeof checksum);
+  // A zlib stream (RFC 1950) whose first block (RFC 1951, 3.2.4) holds the noise as it is.
+  const auto out = stored(libdeflate_zlib_compress_bound(compressor_.get(), chunk.size()) + framing_bytes);
+  std::size_t size = 0;
+  const auto put = [&](const auto& value) {
+    std::memcpy(&out[size], &value, sizeof value);
+    size += sizeof value;
+  };
+  put(std::array<std::uint8_t, 3>{0x78, 0x01, 0});
+  put(static_cast<std::uint16_t>(noise));
+  put(static_cast<std::uint16_t>(~noise));
+  std::memcpy(&out[size], chunk.data(), noise);
+  size += noise;
+  size += libdeflate_deflate_compress(compressor_.get(), &chunk[noise], chunk.size() - noise, &out[size],
+                                      out.size() - size);
+  put(htobe32(libdeflate_adler32(1, chunk.data(), chunk.size())));
+  put(fletcher32(out.first(size)));
+  return out.first(size);
 }
 
-bool Codec::decode(std::span<const std::uint8_t> stored, std::size_t shuffle, std::span<std::uint8_t> chunk) {
+std::size_t Codec::leading_noise(std::span<const std::uint8_t> planes, std::size_t plane_bytes) {
+  constexpr std::size_t trial_bytes = 2048;
+  constexpr std::size_t longest_block = 65535;
+  std::array<std::uint8_t, trial_bytes * 7 / 8> packed{};
+  std::size_t noise = 0;
+  // The trial takes a plane's end, which in a chunk that is not full is zeros.
+  while (plane_bytes >= trial_bytes && noise + plane_bytes < std::min(planes.size(), longest_block) &&
+         libdeflate_deflate_compress(compressor_.get(), &planes[noise + plane_bytes - trial_bytes],
+                                     trial_bytes, packed.data(), packed.size()) == 0) {
+    noise += plane_bytes;
+  }
+  return noise;
+}
+
+bool Codec::decode(std::size_t stored_bytes, std::size_t shuffle, std::span<std::uint8_t> chunk) {
   if (!decompressor_) decompressor_.reset(libdeflate_alloc_decompressor());
   if (!decompressor_) throw std::bad_alloc();
   std::uint32_t checksum = 0;
-  if (stored.size() <= sizeof checksum) return false;
-  const auto packed = stored.first(stored.size() - sizeof checksum);
-  std::memcpy(&checksum, &stored[packed.size()], sizeof checksum);
-  if (checksum != fletcher32(packed)) return false;
+  if (stored_bytes <= sizeof checksum) return false;
+  const std::size_t packed_bytes = stored_bytes - sizeof checksum;
+  std::memcpy(&checksum, &stored_[packed_bytes], sizeof checksum);
+  if (checksum != fletcher32({stored_.data(), packed_bytes})) return false;
   const auto out = shuffle == 0 ? chunk : room(shuffled_, chunk.size());
-  if (libdeflate_zlib_decompress(decompressor_.get(), packed.data(), packed.size(), out.data(), out.size(),
-                                 nullptr) != LIBDEFLATE_SUCCESS) {
+  std::size_t used = 0;
+  if (libdeflate_zlib_decompress_ex(decompressor_.get(), stored_.data(), packed_bytes + slack_bytes,
+                                    out.data(), out.size(), &used, nullptr) != LIBDEFLATE_SUCCESS ||
+      used != packed_bytes) {
     return false;
   }
   if (shuffle != 0) transpose<false>(out, chunk, shuffle);

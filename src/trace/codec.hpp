@@ -23,11 +23,15 @@ class Codec {
   std::span<const std::uint8_t> encode(std::span<const std::uint8_t> chunk, std::size_t shuffle);
   /// Room for a chunk as it is stored, for decode().
   std::span<std::uint8_t> stored(std::size_t size);
-  /// False if the checksum is wrong or the data does not fill `chunk` exactly.
-  [[nodiscard]] bool decode(std::span<const std::uint8_t> stored, std::size_t shuffle,
-                            std::span<std::uint8_t> chunk);
+  /// Decodes what was put in stored(). False if the checksum is wrong or the data does not fill `chunk`
+  /// exactly.
+  [[nodiscard]] bool decode(std::size_t stored_bytes, std::size_t shuffle, std::span<std::uint8_t> chunk);
 
  private:
+  /// How many bytes of whole planes at the start hardly shrink: the low bytes of times. Stored as they are,
+  /// they take no time to pack or unpack.
+  std::size_t leading_noise(std::span<const std::uint8_t> planes, std::size_t plane_bytes);
+
   Handle<libdeflate_compressor*, libdeflate_free_compressor> compressor_;
   Handle<libdeflate_decompressor*, libdeflate_free_decompressor> decompressor_;
   Bytes stored_;

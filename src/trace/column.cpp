@@ -107,7 +107,7 @@ void Column::load(std::uint64_t first) {
     if (skipped_filters == 0) {
       held.unlock();
       chunk_.resize(chunk_rows_ * width_);
-      if (!codec_->decode(stored, shuffle(), chunk_))
+      if (!codec_->decode(stored.size(), shuffle(), chunk_))
         refuse(fmt::format("fails its checksum at row {}", first));
       return;
     }

@@ -19,11 +19,6 @@ constexpr std::size_t rows_at_a_time = 512;
 /// Times within this, 36 years, can be added and subtracted without overflow.
 constexpr std::int64_t latest_ns = std::int64_t{1} << 60;
 
-struct RowSpan {
-  std::uint64_t begin = 0;
-  std::uint64_t end = 0;
-};
-
 template <class Row>
 constexpr std::string_view key_column = OfOp<Row> ? "op" : (OfPoint<Row> ? "point" : "");
 
@@ -68,6 +63,11 @@ std::uint64_t excess_times(const Row& row) {
 }  // namespace
 
 struct Reader::State {
+  struct RowSpan {
+    std::uint64_t begin = 0;
+    std::uint64_t end = 0;
+  };
+
   std::filesystem::path path;
   std::uint64_t file_bytes = 0;
   Header header;
@@ -281,7 +281,7 @@ void Reader::scan_events(const Selection& selection,
                          const std::function<void(std::span<const Event>)>& visit) {
   check_names(selection);
   state_->naming_the_file([&] {
-    const RowSpan span = state_->rows_of<Event>("events", selection.points);
+    const auto span = state_->rows_of<Event>("events", selection.points);
     if (span.begin >= span.end) return;
     const auto load = state_->loader<Event>("events", selection);
     std::vector<Event> events(rows_at_a_time);

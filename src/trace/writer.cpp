@@ -114,13 +114,8 @@ struct Writer::State {
     behind = {};
   }
 
-  /// The spare, holding all that has been published.
-  Draft open_spare() {
-    if (has_spare && ours_to_change(spare)) {
-      Draft draft(spare, codec);
-      draft.append(behind);
-      return draft;
-    }
+  /// A new spare, holding all that has been published.
+  Draft new_spare() {
     drop_spare();
     if (has_published) {
       copy_bytes(published, spare);
@@ -131,8 +126,17 @@ struct Writer::State {
     return draft;
   }
 
+  void fill_spare(bool complete) {
+    const bool reused = has_spare && ours_to_change(spare);
+    Draft draft = reused ? Draft(spare, codec) : new_spare();
+    if (reused) trace::append(behind, queued);  // One pass over the columns costs half as much as two.
+    draft.append(reused ? behind : queued);
+    draft.finish(complete);
+    sync_to_disk(spare);
+  }
+
   /// The published name is there, and whole, at every moment. Without hard links the old copy is lost, and
-  /// open_spare() makes another.
+  /// the next publication makes another.
   void swap(bool keep_old) {
     const bool linked = keep_old && link(published.c_str(), retired.c_str()) == 0;
     fs::rename(spare, published);
@@ -177,7 +181,7 @@ Writer::Writer(const fs::path& folder, Header header, std::uint32_t points)
   }
   state.resumed_points = state.points = points;
   state.ops = static_cast<std::uint32_t>(reader.read({{"ops/point"}, {0, points}}).ops.size());
-  state.naming_the_file([&] { state.open_spare().finish(false); });
+  state.naming_the_file([&] { state.new_spare().finish(false); });
   state.has_spare = true;
 }
 
@@ -192,10 +196,7 @@ void Writer::append(Rows rows) {
 void Writer::publish(bool complete) {
   State& state = *state_;
   state.naming_the_file([&] {
-    Draft draft = state.open_spare();
-    draft.append(state.queued);
-    draft.finish(complete);
-    sync_to_disk(state.spare);
+    state.fill_spare(complete);
     state.swap(state.has_published && !complete);
   });
 }
