@@ -2,3 +2,4 @@
 add_custom_target(bench)
 crosstalk_bench(make_run SOURCES summary/make_run.cpp USES crosstalk::support)
 crosstalk_bench(publish SOURCES summary/publish.cpp USES crosstalk::support)
+crosstalk_bench(compare_rates SOURCES compare_rates.cpp USES crosstalk::compare)

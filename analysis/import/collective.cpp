@@ -101,7 +101,9 @@ void choose_kind(const Test& test, const std::string& file, const Hints& hints, 
     // No known program prints this, so the figures can neither name one nor contradict the user.
     for (const Collective& collective : collectives) candidates.push_back(collective.name);
   }
-  if (std::ranges::find(candidates, hints.collective) != candidates.end()) {
+  if (std::ranges::count(candidates, test.echoed) > 0) {
+    identity.kind = test.echoed;
+  } else if (std::ranges::count(candidates, hints.collective) > 0) {
     identity.kind = hints.collective;
   } else if (const std::string_view named = named_by(file, candidates); !named.empty()) {
     identity.kind = named;

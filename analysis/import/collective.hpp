@@ -26,8 +26,8 @@ struct Identity {
 
 std::vector<std::string> collective_names();
 
-/// The log's own word comes first, then a hint or the file's name if the figures allow it, then the only
-/// answer that the figures allow. Otherwise it throws InputError, asking for the hint.
+/// The log's own word comes first, then an echoed command, a hint or the file's name if the figures allow it,
+/// then the only answer that the figures allow. Otherwise it throws InputError, asking for the hint.
 Identity identify(const Test& test, const std::string& file, const Hints& hints);
 
 /// Bus over algorithm bandwidth as nccl-tests defines it today; 1 for a program that is not one of its own.

@@ -49,6 +49,7 @@ struct Gpu {
 struct Test {
   std::size_t line = 1;     // where it starts
   std::string kind;         // "" if the log does not name the program
+  std::string echoed;       // the collective of a command line that was printed before the test
   std::map<int, Gpu> gpus;  // by rank; pasted logs lack some or all
   std::map<std::string, std::int64_t>
       options;  // first, factor or step, iterations, aggregate, graph, blocking

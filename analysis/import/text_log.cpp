@@ -79,7 +79,7 @@ class TextReader {
   Test& test_with(Part part) {
     if (tests_.empty() || part <= part_) {
       if (tests_.size() == most_points) throw InputError(fmt::format("more than {} tests", most_points));
-      tests_.push_back({.line = number_, .kind = std::exchange(command_, {})});
+      tests_.push_back({.line = number_, .echoed = std::exchange(command_, {})});
       table_.reset();
       row_.clear();
     }

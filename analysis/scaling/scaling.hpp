@@ -57,4 +57,7 @@ struct Study {
 Study study(std::span<const analysis::Run* const> runs, const Options& options = {});
 Study study(std::span<const analysis::Run> runs, const Options& options = {});
 
+std::string study_table(const Study& study);
+std::string study_json(const Study& study);
+
 }  // namespace crosstalk::scaling

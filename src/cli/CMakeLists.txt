@@ -5,6 +5,7 @@ add_executable(crosstalk
   main.cpp
   list.cpp
   summary.cpp
+  scaling.cpp
   compare.cpp
   export.cpp
   import.cpp
@@ -13,6 +14,7 @@ target_link_libraries(crosstalk PRIVATE
   crosstalk::arguments
   crosstalk::scenario
   crosstalk::summary
+  crosstalk::scaling
   crosstalk::compare
   crosstalk::export
   crosstalk::verdict

@@ -18,6 +18,7 @@ struct Command {
 
 ExitStatus list_command(Arguments& arguments);
 ExitStatus summary_command(Arguments& arguments);
+ExitStatus scaling_command(Arguments& arguments);
 ExitStatus compare_command(Arguments& arguments);
 ExitStatus export_command(Arguments& arguments);
 ExitStatus import_command(Arguments& arguments);
@@ -25,6 +26,7 @@ ExitStatus import_command(Arguments& arguments);
 inline constexpr std::array commands{
     Command{"list", list_command, "Show the shipped scenarios, the kinds of op and their keys"},
     Command{"summary", summary_command, "Give the figures of a run as a table, CSV or JSON"},
+    Command{"scaling", scaling_command, "Give speed-up, efficiency, a latency-bandwidth fit and predictions"},
     Command{"compare", compare_command, "Say what got faster or slower, and what changed; exit 1 on a regression"},
     Command{"export", export_command, "Write a timeline for Perfetto"},
     Command{"import", import_command, "Turn logs of nccl-tests into a run"},

@@ -1,0 +1,1 @@
+crosstalk_test(scaling SOURCES scaling_test.cpp USES crosstalk::scaling crosstalk::support)

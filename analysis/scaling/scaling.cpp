@@ -1,0 +1,254 @@
+#include "analysis/scaling/scaling.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+#include <nlohmann/json.hpp>
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "analysis/compare/headline.hpp"
+#include "analysis/verdict/critical_path.hpp"
+#include "core/error.hpp"
+
+namespace crosstalk::scaling {
+namespace {
+
+using analysis::Run;
+using analysis::SummaryRow;
+using compare::Headline;
+using nlohmann::json;
+
+/// Values by key, in the order in which the keys first came.
+template <class Value>
+class FirstSeen {
+ public:
+  Value& at(const std::string& key, Value fresh) {
+    const auto [entry, added] = index_.try_emplace(key, values_.size());
+    return added ? values_.emplace_back(std::move(fresh)) : values_[entry->second];
+  }
+  [[nodiscard]] const std::vector<Value>& values() const { return values_; }
+
+ private:
+  std::map<std::string, std::size_t> index_;
+  std::vector<Value> values_;
+};
+
+struct Sighting {
+  const Run* run;
+  const Headline* headline;
+};
+struct CurveData {
+  Curve curve;
+  std::map<int, std::vector<Sighting>> by_ranks;
+};
+struct SweepData {
+  Sweep sweep;
+  std::map<std::int64_t, std::vector<double>> times_by_bytes;
+};
+
+/// `label` without the word "name=value". Only the name of a log, which comes before `kind`, can hold spaces.
+std::string without_param(const std::string& label, const std::string& name) {
+  const std::string padded = " " + label + " ";
+  const std::size_t begin = padded.find(" " + name + "=");
+  if (begin == std::string::npos) return label;
+  const std::size_t end = name == "log" ? padded.rfind(" kind=") : padded.find(' ', begin + 1);
+  if (end == std::string::npos) return label;
+  const std::string rest = padded.substr(0, begin) + padded.substr(end);
+  return rest.size() < 2 ? "" : rest.substr(1, rest.size() - 2);
+}
+
+bool communicates(const SummaryRow& row) { return row.role == "communication"; }
+
+/// Compute decides where there is any: a gradient of fixed size does not make strong scaling weak.
+Mode mode_of(std::span<const trace::Op> ops) {
+  const bool computes = std::ranges::count(ops, "compute", &trace::Op::role) > 0;
+  const bool strong = std::ranges::any_of(ops, [&](const trace::Op& op) {
+    return (!computes || op.role == "compute") && json::parse(op.args).value("scaling", "") == "strong";
+  });
+  return strong ? Mode::strong : Mode::weak;
+}
+
+std::optional<double> communication_share(const Sighting& sighting) {
+  const auto& rows = sighting.headline->rows;
+  if (std::ranges::all_of(rows, communicates)) return 1;
+  if (std::ranges::none_of(rows, communicates)) return 0;
+  const auto path = analysis::critical_path(*sighting.run, rows[0].point);
+  if (!path || path->total_ns <= 0) return {};
+  // Its transfers include copies within a device or with the host, which are not communication.
+  double ns = path->waiting_ns + path->transfer_ns;
+  for (const auto& step : path->steps) {
+    const auto is_copy = [&](const SummaryRow& row) {
+      return row.role == "copy" && (row.op == step.op || row.op.starts_with(step.op + "."));
+    };
+    if (std::ranges::any_of(rows, is_copy)) ns -= step.ns;
+  }
+  return std::clamp(ns / path->total_ns, 0.0, 1.0);
+}
+
+Step step_at(int ranks, double time_us, Mode mode, int base_ranks, double base_us) {
+  const double growth = static_cast<double>(ranks) / base_ranks;
+  const double speedup = base_us / time_us * (mode == Mode::weak ? growth : 1);
+  return {.ranks = ranks, .time_us = time_us, .speedup = speedup, .efficiency = speedup / growth};
+}
+
+Curve finish_curve(const CurveData& data, const Options& options) {
+  Curve curve = data.curve;
+  std::vector<Observation> observed;
+  for (const auto& [ranks, sightings] : data.by_ranks) {
+    std::vector<double> times;
+    std::vector<double> shares;
+    for (const Sighting& sighting : sightings) {
+      times.push_back(sighting.headline->timing.value_or(compare::Timing()).time);
+      if (const auto share = communication_share(sighting)) shares.push_back(*share);
+    }
+    observed.push_back({ranks, median(times)});
+    Step step = step_at(ranks, observed.back().time_us, curve.mode, static_cast<int>(observed[0].at),
+                        observed[0].time_us);
+    step.launches = static_cast<int>(times.size());
+    if (!shares.empty()) step.communication = median(shares);
+    curve.measured.push_back(step);
+  }
+  const int largest = curve.measured.back().ranks;
+  std::set<int> wanted(options.predict.begin(), options.predict.end());
+  if (wanted.empty()) wanted = {2 * largest, 4 * largest, 8 * largest};
+  const std::vector<int> targets(wanted.upper_bound(largest), wanted.end());
+  if (const auto found = forecast(observed, curve.mode, targets)) {
+    for (const auto& [ranks, time_us] : found->predicted) {
+      curve.predicted.push_back(step_at(static_cast<int>(ranks), time_us, curve.mode, curve.measured[0].ranks,
+                                        observed[0].time_us));
+    }
+    curve.model = found->model;
+    curve.holdout_error = found->holdout_error;
+  }
+  return curve;
+}
+
+class Collector {
+ public:
+  explicit Collector(const Options& options) : options_(options) {}
+
+  /// Both must outlive the collector.
+  void add(const Run& run, const Headline& headline) {
+    const auto& rows = headline.rows;
+    shared_gpu_ = shared_gpu_ || rows[0].shared_gpu;
+    if (!headline.timing) {
+      ++not_ok_;
+      return;
+    }
+    if (std::ranges::all_of(rows,
+                            [](const SummaryRow& row) { return communicates(row) && row.group_size == 1; })) {
+      ++alone_;
+      return;
+    }
+    json params = json::parse(headline.point->params);
+    std::string label = headline.point->label;
+    if (run.backend() == "imported" && params.erase("log") > 0) label = without_param(label, "log");
+    const Mode mode = options_.mode.value_or(mode_of(run.ops_of(rows[0].point)));
+    CurveData& data = curves_.at(rows[0].scenario + params.dump(), {{rows[0].scenario, label, mode}});
+    data.by_ranks[headline.ranks].push_back({&run, &headline});
+    add_size(run, headline, params, label);
+  }
+
+  [[nodiscard]] Study finish() const {
+    Study study;
+    std::size_t unmatched = 0;
+    for (const CurveData& data : curves_.values()) {
+      if (data.by_ranks.size() > 1) {
+        study.curves.push_back(finish_curve(data, options_));
+      } else {
+        ++unmatched;
+      }
+    }
+    for (const SweepData& data : sweeps_.values()) {
+      std::vector<Observation> sizes;
+      for (const auto& [bytes, times] : data.times_by_bytes) sizes.push_back({bytes, median(times)});
+      if (auto fit = fit_latency_bandwidth(sizes))
+        study.sweeps.emplace_back(data.sweep).fit = *std::move(fit);
+    }
+    const auto left_out = [&](std::size_t count, std::string_view which) {
+      if (count > 0) study.notes.push_back(fmt::format("{}: {}.", which, count));
+    };
+    left_out(not_ok_, "Points left out because they failed or are unsupported");
+    left_out(alone_, "Points left out because one device communicates nothing");
+    left_out(unmatched, "Points without a speed-up, since only one number of ranks has their parameters");
+    if (std::ranges::any_of(study.curves, [](const Curve& curve) { return !curve.holdout_error; })) {
+      study.notes.push_back(fmt::format("Predictions need {} numbers of ranks.", counts_for_forecast));
+    }
+    if (shared_gpu_)
+      study.notes.emplace_back("Ranks shared a GPU, so more ranks did not bring more hardware.");
+    return study;
+  }
+
+ private:
+  /// Notes the point in a sweep of sizes if just one of its ops moves data.
+  void add_size(const Run& run, const Headline& headline, json params, std::string label) {
+    const SummaryRow* mover = nullptr;
+    for (const SummaryRow& row : headline.rows) {
+      if (!communicates(row) && row.role != "copy") continue;
+      if (mover != nullptr && mover->op != row.op) return;
+      if (mover == nullptr || row.time_us > mover->time_us) mover = &row;
+    }
+    if (mover == nullptr || mover->bytes <= 0 || !mover->time_us || *mover->time_us <= 0) return;
+    const auto ops = run.ops_of(mover->point);
+    const json size =
+        json::parse(std::ranges::find(ops, mover->op, &trace::Op::name)->args).value("size", json());
+    std::string axis = "size";
+    for (const auto& [name, value] : params.items()) {
+      if (value == size && !params.contains("size")) axis = name;
+    }
+    if (params.erase(axis) == 0) return;
+    label = without_param(label, axis);
+    if (!headline.single_op) label += fmt::format("{}op={}", label.empty() ? "" : " ", mover->op);
+    const std::string key = fmt::format("{} {} {}", mover->scenario, params.dump(), headline.ranks);
+    sweeps_.at(key, {{mover->scenario, label, headline.ranks}})
+        .times_by_bytes[mover->bytes]
+        .push_back(*mover->time_us);
+  }
+
+  Options options_;
+  FirstSeen<CurveData> curves_;
+  FirstSeen<SweepData> sweeps_;
+  std::size_t not_ok_ = 0;
+  std::size_t alone_ = 0;
+  bool shared_gpu_ = false;
+};
+
+}  // namespace
+
+Study study(std::span<const Run* const> runs, const Options& options) {
+  const auto on_cpu = [](const Run* run) { return run->backend() == "cpu"; };
+  const auto cpu = std::ranges::find_if(runs, on_cpu);
+  if (const auto other = std::ranges::find_if_not(runs, on_cpu); cpu != runs.end() && other != runs.end()) {
+    throw InputError(fmt::format("{} is of the CPU back end and {} is not; give runs of one back end",
+                                 (*cpu)->folder().string(), (*other)->folder().string()));
+  }
+  Collector collector(options);
+  std::vector<std::vector<Headline>> headlines;
+  std::vector<std::string> warnings;
+  for (const Run* run : runs) {
+    for (const std::string& warning : run->warnings())
+      warnings.push_back(run->folder().string() + ": " + warning);
+    try {
+      for (const Headline& headline : headlines.emplace_back(compare::headlines(*run)))
+        collector.add(*run, headline);
+    } catch (const json::exception& error) {
+      throw InputError(
+          fmt::format("{}: a point's JSON is damaged: {}", run->folder().string(), error.what()));
+    }
+  }
+  Study result = collector.finish();
+  if (cpu != runs.end())
+    result.notes.emplace_back("These are times of the CPU back end, whose ranks share a node's cores.");
+  result.notes.insert(result.notes.end(), warnings.begin(), warnings.end());
+  return result;
+}
+
+Study study(std::span<const Run> runs, const Options& options) {
+  std::vector<const Run*> pointers;
+  for (const Run& run : runs) pointers.push_back(&run);
+  return study(pointers, options);
+}
+
+}  // namespace crosstalk::scaling

@@ -1,0 +1,156 @@
+#include "analysis/compare/compare.hpp"
+
+#include <fmt/format.h>
+#include <gmock/gmock.h>
+
+#include <fstream>
+
+#include "analysis/compare/launches.hpp"
+#include "analysis/import/import.hpp"
+#include "core/error.hpp"
+#include "tests/support/run_builder.hpp"
+
+namespace crosstalk::compare {
+namespace {
+
+using support::PointSpec;
+using testing::ElementsAre;
+using testing::HasSubstr;
+using testing::ThrowsMessage;
+
+PointSpec sum(int size, std::int64_t ns, const std::string& status = "ok") {
+  PointSpec point{.params = fmt::format(R"({{"size":{}}})", size),
+                  .label = fmt::format("size={}", size),
+                  .ops = {support::collective("sum", size, ns)},
+                  .batches = 6,
+                  .iterations = 1,
+                  .status = status};
+  point.ops[0].op.args = R"({"type":"float","reduction":"sum","root":0,"in_place":false})";
+  return point;
+}
+
+class CompareTest : public testing::Test {
+ protected:
+  using Edit = std::function<void(trace::Header&, trace::Rows&)>;
+
+  std::string save(const std::string& name, const std::vector<PointSpec>& points, const Edit& edit = {},
+                   int ranks = 2) {
+    support::RunBuilder builder(ranks);
+    builder.run_id = name;
+    for (const PointSpec& point : points) builder.add(point);
+    builder.write(path(name), edit);
+    return path(name);
+  }
+  [[nodiscard]] std::string path(const std::string& name) const { return folder_.path() / name; }
+
+  static Comparison between(const std::string& base, const std::string& next) {
+    return compare_runs(open_runs({&base, 1}), open_runs({&next, 1}), 0.05);
+  }
+  static std::vector<std::string_view> verdicts(const Comparison& comparison) {
+    std::vector<std::string_view> names;
+    for (const Entry& entry : comparison.entries) names.push_back(outcome_name(entry.outcome));
+    return names;
+  }
+
+ private:
+  support::TempFolder folder_;
+};
+
+TEST_F(CompareTest, JudgesEachPointAndStatus) {
+  const Comparison comparison =
+      between(save("a", {sum(1, 1000), sum(2, 1000), sum(3, 1000), sum(4, 1000), sum(5, 1, "failed"),
+                         sum(6, 1, "failed"), sum(7, 1000), sum(8, 1000)}),
+              save("b", {sum(9, 1000), sum(1, 1010), sum(2, 1200), sum(3, 800), sum(4, 1000, "failed"),
+                         sum(5, 1000), sum(6, 1, "failed"), sum(7, 1, "unsupported")}));
+  EXPECT_THAT(verdicts(comparison), ElementsAre("same", "slower", "faster", "now fails", "now passes",
+                                                "fails", "unsupported", "only in base", "only in new"));
+  EXPECT_NEAR(comparison.entries[1].judgement.value_or(Judgement()).change, 0.2, 1e-9);
+  EXPECT_TRUE(comparison.regressed());
+  EXPECT_THAT(comparison.caveats, testing::Contains(HasSubstr("One launch a side")));
+  EXPECT_THAT(comparison_junit(comparison), HasSubstr(R"(tests="9" failures="2" errors="0" skipped="4")"));
+}
+
+TEST_F(CompareTest, RefusesRunsThatShareNoPoint) {
+  const std::string base = save("a", {sum(1, 1000)});
+  EXPECT_THAT([&] { between(base, save("b", {sum(2, 1000)})); },
+              ThrowsMessage<InputError>(HasSubstr("share no point")));
+  EXPECT_THAT([&] { between(base, save("c", {sum(1, 1000)}, {}, 3)); },
+              ThrowsMessage<InputError>(HasSubstr("on 3 ranks")));
+  PointSpec other = sum(1, 1000);
+  other.params = R"({"size":1,"algorithm":"tree"})";
+  EXPECT_THROW(between(base, save("d", {other})), InputError);
+}
+
+TEST_F(CompareTest, AFolderOfRunsIsSeveralLaunches) {
+  save("base/1", {sum(1, 800)});
+  save("base/2", {sum(1, 1250)});
+  const Comparison comparison = between(path("base"), save("new", {sum(1, 1200)}));
+  EXPECT_THAT(verdicts(comparison), ElementsAre("too noisy"));
+  EXPECT_NEAR(comparison.entries[0].judgement.value_or(Judgement()).base, 1.0, 1e-9);
+  std::filesystem::copy(path("base/1"), path("base/3"));
+  EXPECT_THAT([&] { between(path("base"), path("new")); },
+              ThrowsMessage<InputError>(HasSubstr("the same run")));
+}
+
+TEST_F(CompareTest, AHangFailsTheGateButAStopDoesNot) {
+  const auto ended_by = [](const std::string& cause) {
+    return [cause](trace::Header& header, trace::Rows& rows) {
+      header.complete = false;
+      if (!cause.empty()) rows.stalls.push_back({.cause = cause});
+    };
+  };
+  const std::string base = save("a", {sum(1, 1000), sum(2, 1000)});
+  EXPECT_THAT(verdicts(between(base, save("hung", {sum(1, 1000)}, ended_by("timeout")))),
+              ElementsAre("same", "only in base", "now fails"));
+  EXPECT_TRUE(between(base, save("killed", {}, ended_by(""))).regressed());
+  EXPECT_FALSE(between(base, save("stopped", {sum(1, 1000)}, ended_by("stopped"))).regressed());
+}
+
+TEST_F(CompareTest, NamesWhatChangedOnAnyRank) {
+  const auto with = [](const std::string& driver, const std::string& environment) {
+    return [=](trace::Header& header, trace::Rows& rows) {
+      rows.launches[0].info = fmt::format(R"({{"versions":{{"driver":"{}"}},"environment":{{{}}}}})",
+                                          header.rank == 1 ? driver : "550", environment);
+    };
+  };
+  const Comparison comparison =
+      between(save("a", {sum(1, 1000)}, with("550", R"("SLURM_JOB_ID":"1")")),
+              save("b", {sum(1, 1000)}, with("580", R"("SLURM_JOB_ID":"2","NCCL_ALGO":"Tree")")));
+  EXPECT_THAT(comparison.changes, ElementsAre(testing::FieldsAre("environment.NCCL_ALGO", "", "Tree"),
+                                              testing::FieldsAre("versions.driver", "550", "580, 550")));
+  EXPECT_FALSE(comparison.regressed());
+}
+
+TEST_F(CompareTest, MatchesALogWithARunByWhatWasMeasured) {
+  const auto imported = [&](const std::string& name, std::string_view rest) {
+    std::ofstream(path(name + ".log"))
+        << "# Collective test starting: all_reduce_perf\n# Rank 0 Pid 1 on a device 0 [0x00] G\n# Rank 1 Pid "
+           "1 on a device 1 [0x01] G\n"
+           "# size count type redop root time algbw busbw #wrong time algbw busbw #wrong\n"
+        << rest;
+    logs::import_logs({path(name + ".log")}, path(name));
+    return path(name);
+  };
+  const std::string log = imported(
+      "log", "4096 1024 float sum -1 10.00 0.41 0.41 0 30.00 0.14 0.14 0\n# Out of bounds values : 0 OK\n");
+  const std::string run = save("run", {sum(4096, 20'000), sum(8192, 10'000)});
+  const Comparison comparison = between(log, run);
+  EXPECT_THAT(verdicts(comparison), ElementsAre("slower", "only in base", "only in new"));
+  EXPECT_EQ(comparison.entries[0].note, "via=nccl -> via=mpi");
+  const std::string dead = imported("dead", "");
+  EXPECT_TRUE(between(run, dead).regressed());
+  EXPECT_FALSE(between(dead, imported("dead-again", "")).regressed());
+}
+
+TEST(Junit, TextStaysText) {
+  const Comparison comparison{
+      .entries = {
+          {.scenario = "<a>&\"", .name = "x\x01\xff\uFFFFé", .outcome = Outcome::broken, .note = "]]>"}}};
+  EXPECT_THAT(
+      comparison_junit(comparison),
+      HasSubstr(
+          "classname=\"&#60;a&#62;&#38;&#34;\" name=\"x \uFFFDé\"><failure message=\"now fails: ]]&#62;\">"));
+}
+
+}  // namespace
+}  // namespace crosstalk::compare

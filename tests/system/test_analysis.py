@@ -1,0 +1,136 @@
+"""import, compare, scaling and export, as a user runs them."""
+
+import csv
+import io
+import json
+import re
+from xml.etree import ElementTree
+
+import h5py
+import pytest
+
+ROW = re.compile(r"(?:^|\s)(\d+) +\d+ +(?:float|double) .*?((?: +\S+){8}) *$")
+
+
+def log_text(ranks=2, slowdown=1.0, host="node"):
+    lines = ["# Collective test starting: all_reduce_perf"]
+    lines += [f"#  Rank {r} Group 0 Pid 1 on {host}{r} device 0 [0x00] GPU" for r in range(ranks)]
+    lines.append("#  size count type redop root time algbw busbw #wrong time algbw busbw #wrong")
+    for size in (1024, 32768, 2**20, 2**25):
+        time = slowdown * (10 * ranks + size / 1e4)
+        algbw = size / time / 1e3
+        half = f"{time:.2f} {algbw:.2f} {algbw * 2 * (ranks - 1) / ranks:.2f} 0"
+        lines.append(f"  {size} {size // 4} float sum -1 {half} {half}")
+    return "\n".join([*lines, "# Out of bounds values : 0 OK", ""])
+
+
+def imported(crosstalk, name, text):
+    (crosstalk.cwd / f"{name}.log").write_bytes(text.encode())
+    crosstalk("import", f"{name}.log", "-o", name)
+    return name
+
+
+def test_every_real_log_keeps_its_figures(crosstalk, shared):
+    logs = sorted((shared / "data" / "nccl-tests").iterdir())
+    crosstalk("import", *logs, "-o", "run", "--collective", "all_reduce")
+    rows = crosstalk.summary("run")
+    failed = {}
+    for log in logs:
+        printed = []
+        for match in filter(None, map(ROW.search, log.read_text().splitlines())):
+            words = match[2].split()
+            printed += [(int(match[1]), *words[:3]), (int(match[1]), *words[4:7])]
+        own = [row for row in rows if log.name in str(row["params"])]
+        failed[log.name] = sum(row["status"] != "ok" for row in own)
+        sized = [row for row in own if "size" in str(row["params"])]
+        assert len(sized) == len(printed), log.name
+        for row, (size, time, algbw, busbw) in zip(sized, printed, strict=True):
+            assert (row["bytes"] or 0) == size
+            if row["status"] == "ok":
+                assert row["time_us"] == pytest.approx(float(time), rel=0.05 if "e" in time else 1e-9)
+                assert round(row["algbw_GBps"] or 0, 2) == float(algbw)
+                assert round(row["busbw_GBps"] or 0, 2) == float(busbw)
+    assert {name: count for name, count in failed.items() if count} == {
+        "pair_failed_no_rows_005-016.log": 1,
+        "pair_failed_second_test_002-008.log": 1,
+        "v100_12g_old_FAILED.log": 4,
+    }
+
+
+def test_a_lost_network_hook_is_a_regression(crosstalk, shared):
+    for name in ("good", "no_cxi_hook"):
+        crosstalk("import", shared / "data" / "nccl-tests" / f"gh200_2n_{name}.log", "-o", name)
+    assert "Regression" in crosstalk("compare", "good", "no_cxi_hook", status=1).stdout
+    assert "faster" in crosstalk("compare", "no_cxi_hook", "good").stdout
+
+
+def test_a_log_saved_on_windows_gives_the_same_run(crosstalk):
+    clean = imported(crosstalk, "clean", log_text())
+    saved = imported(crosstalk, "mon dépôt", "\ufeff" + log_text().replace("\n", "\r\n\r\n"))
+    assert crosstalk.summary(saved) == crosstalk.summary(clean)
+    with h5py.File(crosstalk.cwd / saved / "rank-00001.h5") as trace:
+        assert len(trace["batches/duration_ns"]) == 8
+        assert len(trace["events/op"]) == 0
+
+
+def test_bad_logs_exit_2_and_leave_nothing(crosstalk, tmp_path):
+    (tmp_path / "comma.log").write_text(log_text().replace("20.10", "20,10"))
+    assert "comma.log:5" in crosstalk("import", "comma.log", "-o", "run", status=2).stderr
+    with (tmp_path / "huge.log").open("wb") as huge:
+        huge.truncate(2**31)
+    assert "limit" in crosstalk("import", "huge.log", "-o", "run", status=2).stderr
+    assert "absent.log" in crosstalk("import", "absent.log", "-o", "run", status=2).stderr
+    assert not (tmp_path / "run").exists()
+
+
+def test_the_gate_and_its_junit(crosstalk, tmp_path):
+    base = imported(crosstalk, "base", log_text())
+    slow = imported(crosstalk, "slow", log_text(slowdown=1.2, host="<&\x02>"))
+    crosstalk("compare", base, slow, "--junit", "gate.xml", status=1)
+    suite = ElementTree.parse(tmp_path / "gate.xml").find("testsuite")
+    assert len(suite.findall("testcase/failure")) == int(suite.get("failures")) == 8
+    assert "<& >0" in suite.findtext("system-out")
+    result = crosstalk("compare", "--base", base, "--new", slow, "--tolerance", "30%", "--format", "json")
+    assert {point["verdict"] for point in json.loads(result.stdout)["points"]} == {"same"}
+    crosstalk("compare", base, slow, "--tolerance", "2,5%", status=2)
+    crosstalk("compare", base, imported(crosstalk, "wide", log_text(ranks=4)), status=2)
+
+
+def test_names_of_logs_are_no_formulas(crosstalk, tmp_path):
+    for name in ("=1+1.log", "b.log"):
+        (tmp_path / name).write_text(log_text().replace("all_reduce_perf", "x_perf"))
+    crosstalk("import", "=1+1.log", "b.log", "-o", "run")
+    cells = [cell for row in csv.reader(io.StringIO(crosstalk("summary", "run", "--format", "csv").stdout)) for cell in row]
+    assert any("=1+1.log" in cell for cell in cells)
+    assert not any(cell.startswith("=") for cell in cells)
+
+
+def test_scaling_of_logs(crosstalk):
+    runs = [imported(crosstalk, f"n{ranks}", log_text(ranks)) for ranks in (2, 4, 8)]
+    study = json.loads(crosstalk("scaling", *runs, "--predict", "32", "--format", "json").stdout)
+    last = study["curves"][0]["steps"][-1]
+    assert (last["ranks"], last["predicted"]) == (32, True)
+    assert last["time_us"] == pytest.approx(320.1, rel=0.01)
+    assert [round(fit["latency_us"]) for fit in study["fits"]] == [20, 20, 40, 40, 80, 80]
+    assert "no timeline" in crosstalk("export", runs[0], "-o", "t.json", status=2).stderr
+
+
+def test_export_of_a_run(crosstalk, tmp_path):
+    run = crosstalk.measure("demo", "--iterations", 3, ranks=2)
+    crosstalk("export", run, "-o", "t.json")
+    events = json.loads((tmp_path / "t.json").read_text())["traceEvents"]
+    for rank in range(2):
+        with h5py.File(run / f"rank-{rank:05}.h5") as trace:
+            durations = sorted(trace["events/duration_ns"][:])
+        ops = [e for e in events if e["pid"] == rank + 1 and "duration_ns" in e.get("args", {})]
+        assert sorted(op["args"]["duration_ns"] for op in ops) == durations
+    assert min(event["ts"] for event in events if "ts" in event) >= 0
+
+    assert "replaced" in crosstalk("export", run, "--ranks", 1, "--point", 0, "-o", "t.json").stderr
+    assert {event["pid"] for event in json.loads((tmp_path / "t.json").read_text())["traceEvents"]} == {2}
+    (tmp_path / "notes.json").write_text("{}")
+    for precious in (run / "rank-00000.h5", tmp_path / "notes.json", tmp_path / "t.json"):
+        before = precious.read_bytes()
+        crosstalk("export", run, "--from", "9h" if precious.name == "t.json" else "0", "-o", precious, status=2)
+        assert precious.read_bytes() == before
+    assert not list(tmp_path.glob(".*part"))
