@@ -7,8 +7,10 @@
 #include <array>
 #include <cerrno>
 #include <cstdio>
+#include <filesystem>
 #include <numeric>
 #include <system_error>
+#include <utility>
 
 #include "core/error.hpp"
 #include "core/handle.hpp"
@@ -72,18 +74,25 @@ std::string read_text_file(const std::string& path, std::int64_t limit) {
   };
   const Handle<std::FILE*, std::fclose> file(std::fopen(path.c_str(), "rb"));
   if (!file) throw unreadable();
+  const auto require_within_limit = [&](std::uintmax_t size) {
+    if (std::cmp_less_equal(size, limit)) return;
+    throw InputError(fmt::format("{}: the file is larger than the limit of {}", path, format_size(limit)));
+  };
   std::string text;
+  std::error_code unknown;  // a pipe has no size
+  if (const std::uintmax_t size = std::filesystem::file_size(path, unknown); !unknown) {
+    require_within_limit(size);
+    text.reserve(size);
+  }
   std::array<char, 65536> block{};
   while (const std::size_t count = std::fread(block.data(), 1, block.size(), file.get())) {
-    text.append(block.data(), count);
-    if (std::ssize(text) > limit) {
-      throw InputError(fmt::format("{}: the file is larger than the limit of {}", path, format_size(limit)));
+    if (std::string_view(block.data(), count).find('\0') != std::string_view::npos) {
+      throw InputError(fmt::format("{}: this is a binary or UTF-16 file; save it as UTF-8 text", path));
     }
+    require_within_limit(text.size() + count);
+    text.append(block.data(), count);
   }
   if (std::ferror(file.get()) != 0) throw unreadable();
-  if (text.find('\0') != std::string::npos) {
-    throw InputError(fmt::format("{}: this is a binary or UTF-16 file; save it as UTF-8 text", path));
-  }
   if (text.starts_with("\xEF\xBB\xBF")) text.erase(0, 3);
   std::size_t kept = 0;
   for (std::size_t i = 0; i < text.size(); ++i) {
