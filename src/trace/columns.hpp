@@ -65,7 +65,7 @@ void columns(Visit visit) {
     COLUMN(point); COLUMN(device); COLUMN(counter); COLUMN(value);
   } else if constexpr (std::is_same_v<Row, Stall>) {
     COLUMN(launch); COLUMN(cause); COLUMN(phase); COLUMN(sequence); COLUMN(point); COLUMN(label); COLUMN(op);
-    COLUMN(iteration); COLUMN(message);
+    COLUMN(iteration); COLUMN(message); COLUMN(op_index);
   }
   // clang-format on
 }

@@ -160,7 +160,7 @@ struct Telemetry {
 /// Where this rank stood when the job ended early.
 struct Stall {
   std::int32_t launch = 0;
-  std::string cause;          // timeout, error or stopped
+  std::string cause;          // timeout, error, stopped, or frozen: it woke after the job had given it up
   std::string phase;          // start-up, set-up, measuring, verifying or shut-down
   std::int64_t sequence = 0;  // grows alike on all ranks, so the smallest is furthest behind
   std::int64_t point = -1;
@@ -168,6 +168,7 @@ struct Stall {
   std::string op;
   std::int64_t iteration = -1;
   std::string message;
+  std::int32_t op_index = -1;  // of `op` in issue order
 };
 
 /// Rows of every table: a rank's whole trace, or a part to append.
