@@ -27,6 +27,7 @@ ClockLinks clock_links(std::span<const int> node_of_rank, int rank);
 /// Bounds each rank's clock against rank 0's by ping-pong along a tree of logarithmic depth.
 class ClockSync {
  public:
+  /// Collective.
   explicit ClockSync(const World& world);
   /// Collective.
   [[nodiscard]] ClockReading measure() const;
@@ -35,7 +36,7 @@ class ClockSync {
   [[nodiscard]] ClockReading ask_parent() const;
   void serve(int child, const ClockReading& own) const;
 
-  MPI_Comm comm_;
+  MPI_Comm comm_ = MPI_COMM_NULL;
   ClockLinks links_;
   std::int64_t clock_id_;
 };

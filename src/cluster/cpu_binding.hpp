@@ -17,14 +17,14 @@ struct CpuView {
   Cpus current;         // its affinity
   Cpus pool;            // what it may use: `current`, or the launcher's own if mpirun narrowed that unasked
   Cpus near;            // those of `pool` that are next to its GPU; empty without a GPU
-  bool chosen = false;  // the user or Slurm chose `current`
+  bool chosen = false;  // --keep-binding
 };
 
 /// The CPUs for entry `index` of a node's ranks.
 Cpus choose_cpus(std::span<const CpuView> node, int index, int threads_per_core);
 
-/// Whether the affinity `cpus` ("0-3,8") is only mpirun's default, which nobody asked for.
-bool bound_by_default(const Environment& environment, const std::string& cpus, bool one_core);
+/// Whether Open MPI's launcher started this process and was told nothing about binding.
+bool bound_by_default(const Environment& environment);
 
 struct CpuBinding {
   std::string cpus;  // "0-7,64-71"

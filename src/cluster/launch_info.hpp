@@ -1,12 +1,16 @@
 #pragma once
 
-#include <map>
 #include <nlohmann/json_fwd.hpp>
+
+#include <map>
 #include <string>
 
 #include "cluster/placement.hpp"
 
 namespace crosstalk::cluster {
+
+/// "1.0.0 (build 3f2a...)": the same only for copies of one program file.
+std::string build_name();
 
 /// Versions of Crosstalk, the compiler, MPI, hwloc, the kernel and CUDA on this rank.
 std::map<std::string, std::string> versions(const device::Inventory& inventory);

@@ -18,6 +18,7 @@ struct Launcher {
   int rank = 0;
   int tasks = 1;
   std::string job;  // the same on all tasks of one launch; "" if the launcher does not tell
+  bool one_node = true;
 };
 
 Launcher find_launcher(const Environment& environment);

@@ -16,6 +16,8 @@ class Signals {
   Signals();
   /// The next signal, or 0 after `patience` or wake().
   [[nodiscard]] int wait(Duration patience) const;
+  /// Waits without taking signals. Returns false after wake().
+  [[nodiscard]] bool sleep(Duration time) const;
   /// Ends this and all later waits.
   void wake() const;
 

@@ -18,10 +18,12 @@ struct Position {
   const char* phase = "start-up";
   std::int64_t iteration = -1;
   int op = -1;
+  Duration expected{};  // of the step
 };
 
 /// What the watchdog's thread sees on one of its rounds. Time in which the process was suspended is left out.
 struct Pulse {
+  Position position;
   Duration in_step{};
   Duration idle{};       // since the position last changed
   bool overdue = false;  // idle for the timeout plus the step's expected time
@@ -35,7 +37,8 @@ class Watchdog : Pinned {
  public:
   using Handler = std::function<void(const Pulse&)>;
 
-  /// Calls `handler` from its thread several times a second, and at once on a signal.
+  /// Calls `handler` from its thread several times a second, and at once on a signal. If the handler
+  /// itself hangs, as on a dead file server, the process ends with exit status 3.
   Watchdog(Duration timeout, Handler handler);
   /// For commands with nothing to save: a signal or a timeout ends the process with exit status 3.
   explicit Watchdog(Duration timeout);
@@ -52,6 +55,7 @@ class Watchdog : Pinned {
 
  private:
   void watch(const std::stop_token& stop);
+  void watch_handler() const;
 
   Duration timeout_;
   Handler handler_;
@@ -62,7 +66,9 @@ class Watchdog : Pinned {
   Duration expected_{};
   std::atomic<int> op_ = -1;
   std::atomic<std::int64_t> iteration_ = -1;
+  std::atomic<std::int64_t> rounds_ = 0;
   std::jthread thread_;
+  std::jthread second_thread_;
 };
 
 }  // namespace crosstalk::cluster

@@ -2,6 +2,7 @@
 
 #include <mpi.h>
 
+#include <cstdint>
 #include <functional>
 #include <stdexcept>
 #include <string>
@@ -16,7 +17,8 @@ namespace crosstalk::cluster {
 /// Thrown on every rank at the same place, with the same message. Rank 0 prints it, and MPI can be
 /// finalised in the ordinary way.
 struct JobError : std::runtime_error {
-  JobError(ExitStatus exit_status, const std::string& message) : runtime_error(message), status(exit_status) {}
+  JobError(ExitStatus exit_status, const std::string& message)
+      : runtime_error(message), status(exit_status) {}
   ExitStatus status;
 };
 
@@ -30,15 +32,15 @@ void prepare_process();
 /// Construction and every method that is not an accessor are collective.
 class World : Pinned {
  public:
-  /// Starts MPI with MPI_THREAD_MULTIPLE and returned errors. Throws JobError if the launcher started
-  /// several tasks that MPI did not join into one job.
+  /// Starts MPI with MPI_THREAD_MULTIPLE and returned errors. If the launcher started several tasks that
+  /// MPI did not join into one job, the first throws InputError and the others exit quietly.
   World();
   /// Not a destructor, which would run during unwinding while other ranks are elsewhere.
   void finalize();
 
   [[nodiscard]] MPI_Comm comm() const { return comm_; }
   [[nodiscard]] int rank() const { return rank_; }
-  [[nodiscard]] int size() const { return static_cast<int>(node_of_rank_.size()); }
+  [[nodiscard]] int size() const { return size_; }
   [[nodiscard]] bool is_root() const { return rank_ == 0; }
 
   /// A node is the ranks that can share memory, whatever their host names. Nodes count up by lowest rank.
@@ -56,11 +58,15 @@ class World : Pinned {
   [[nodiscard]] std::int64_t min(std::int64_t value) const;
   [[nodiscard]] std::int64_t max(std::int64_t value) const { return -min(-value); }
   [[nodiscard]] bool any(bool value) const { return max(value ? 1 : 0) == 1; }
+  [[nodiscard]] std::vector<int> all_gather(int value) const;
   [[nodiscard]] std::string broadcast(std::string bytes, int root = 0) const;
   /// Every rank's bytes on rank 0, and nothing elsewhere.
   [[nodiscard]] std::vector<std::string> gather(std::string_view bytes) const;
   /// The bytes of each of node_ranks(), on all of them.
   [[nodiscard]] std::vector<std::string> share_on_node(std::string_view bytes) const;
+
+  /// The message of the lowest rank whose own is not empty, or "".
+  [[nodiscard]] std::string first(const std::string& message) const;
 
   /// Runs `work`, which must not be collective, on every rank. If it throws on any, all throw one JobError
   /// with the lowest such rank's message.
@@ -72,6 +78,7 @@ class World : Pinned {
   MPI_Comm comm_ = MPI_COMM_NULL;
   MPI_Comm node_comm_ = MPI_COMM_NULL;
   int rank_ = 0;
+  int size_ = 0;
   int local_rank_ = 0;
   std::vector<int> node_of_rank_;
   std::vector<int> node_ranks_;

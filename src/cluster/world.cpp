@@ -1,0 +1,186 @@
+#include "cluster/world.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <climits>
+#include <cstdlib>
+#include <filesystem>
+#include <numeric>
+#include <thread>
+
+#include "cluster/launcher.hpp"
+#include "device/inventory.hpp"
+
+namespace crosstalk::cluster {
+namespace {
+
+/// Each rank's bytes, on rank 0 of `comm` or on all of its ranks.
+std::vector<std::string> collect_bytes(MPI_Comm comm, std::string_view bytes, bool everywhere) {
+  int rank = 0;
+  int size = 0;
+  check_mpi(MPI_Comm_rank(comm, &rank), "MPI_Comm_rank");
+  check_mpi(MPI_Comm_size(comm, &size), "MPI_Comm_size");
+  const int length = static_cast<int>(bytes.size());
+  std::vector<int> lengths(everywhere || rank == 0 ? size : 0);
+  check_mpi(everywhere ? MPI_Allgather(&length, 1, MPI_INT, lengths.data(), 1, MPI_INT, comm)
+                       : MPI_Gather(&length, 1, MPI_INT, lengths.data(), 1, MPI_INT, 0, comm),
+            "MPI_Gather");
+  const std::int64_t total = std::accumulate(lengths.begin(), lengths.end(), std::int64_t{0});
+  if (total > INT_MAX) throw RunError("the ranks' descriptions exceed the 2 GiB that MPI can gather");
+  std::vector<int> offsets(lengths.size());
+  std::exclusive_scan(lengths.begin(), lengths.end(), offsets.begin(), 0);
+  std::string all(total, '\0');
+  check_mpi(everywhere ? MPI_Allgatherv(bytes.data(), length, MPI_CHAR, all.data(), lengths.data(),
+                                        offsets.data(), MPI_CHAR, comm)
+                       : MPI_Gatherv(bytes.data(), length, MPI_CHAR, all.data(), lengths.data(),
+                                     offsets.data(), MPI_CHAR, 0, comm),
+            "MPI_Gatherv");
+  std::vector<std::string> pieces;
+  pieces.reserve(lengths.size());
+  for (std::size_t i = 0; i < lengths.size(); ++i) pieces.push_back(all.substr(offsets[i], lengths[i]));
+  return pieces;
+}
+
+void start_mpi() {
+  int provided = 0;
+  check_mpi(MPI_Init_thread(nullptr, nullptr, MPI_THREAD_MULTIPLE, &provided), "MPI_Init_thread");
+  if (provided < MPI_THREAD_MULTIPLE) {
+    throw RunError("this MPI does not give MPI_THREAD_MULTIPLE; use one that was built with thread support");
+  }
+  check_mpi(MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN), "MPI_Comm_set_errhandler");
+  check_mpi(MPI_Comm_set_errhandler(MPI_COMM_SELF, MPI_ERRORS_RETURN), "MPI_Comm_set_errhandler");
+}
+
+void refuse_unjoined_tasks(int size) {
+  const Launcher launcher = find_launcher(current_environment());
+  try {
+    check_launch(launcher, size);
+  } catch (const InputError&) {
+    MPI_Finalize();
+    if (launcher.rank == 0) throw;
+    // The first exit makes the launcher kill the task that has the message to print.
+    std::this_thread::sleep_for(std::chrono::seconds(1));
+    std::_Exit(static_cast<int>(ExitStatus::usage));
+  }
+}
+
+}  // namespace
+
+void check_mpi(int code, const char* call) {
+  if (code == MPI_SUCCESS) return;
+  std::array<char, MPI_MAX_ERROR_STRING> text{};
+  int length = 0;
+  MPI_Error_string(code, text.data(), &length);
+  throw RunError(fmt::format("{}: {}", call, text.data()));
+}
+
+void prepare_process() {
+  device::prepare_environment();
+  // These hwloc plug-ins open every GPU and look for an X display.
+  setenv("HWLOC_COMPONENTS", "-gl,-opencl", 0);
+  const Environment environment = current_environment();
+  const Launcher launcher = find_launcher(environment);
+  if (launcher.name.empty()) setenv("OMPI_MCA_ess_singleton_isolated", "1", 0);  // no daemon
+  // Open MPI spends 0.2 s looking for fabric adapters. Spare a one-node job that, if the node has none.
+  std::error_code ignored;
+  const bool fabric =
+      std::filesystem::exists("/dev/infiniband", ignored) || std::filesystem::exists("/dev/cxi0", ignored);
+  if (launcher.one_node && !fabric && !environment.contains("OMPI_MCA_pml")) {
+    setenv("OMPI_MCA_mtl", "^psm,psm2,ofi", 0);
+  }
+}
+
+World::World() : comm_(MPI_COMM_WORLD) {
+  start_mpi();
+  check_mpi(MPI_Comm_rank(comm_, &rank_), "MPI_Comm_rank");
+  check_mpi(MPI_Comm_size(comm_, &size_), "MPI_Comm_size");
+  refuse_unjoined_tasks(size_);
+
+  check_mpi(MPI_Comm_split_type(comm_, MPI_COMM_TYPE_SHARED, rank_, MPI_INFO_NULL, &node_comm_),
+            "MPI_Comm_split_type");
+  check_mpi(MPI_Comm_rank(node_comm_, &local_rank_), "MPI_Comm_rank");
+  int leader = rank_;
+  check_mpi(MPI_Bcast(&leader, 1, MPI_INT, 0, node_comm_), "MPI_Bcast");
+  const std::vector<int> leaders = all_gather(leader);
+  // Every rank knows every host, because any of them may have to name a dead one.
+  std::vector<std::string> hosts = collect_bytes(comm_, leader == rank_ ? host_name() : "", true);
+  for (int rank = 0; rank < size_; ++rank) {
+    const bool leads = leaders[rank] == rank;
+    node_of_rank_.push_back(leads ? nodes() : node_of_rank_[leaders[rank]]);
+    if (leads) host_of_node_.push_back(std::move(hosts[rank]));
+    if (leaders[rank] == leader) node_ranks_.push_back(rank);
+  }
+}
+
+void World::finalize() {
+  check_mpi(MPI_Comm_free(&node_comm_), "MPI_Comm_free");
+  check_mpi(MPI_Finalize(), "MPI_Finalize");
+}
+
+void World::barrier() const { check_mpi(MPI_Barrier(comm_), "MPI_Barrier"); }
+
+std::int64_t World::min(std::int64_t value) const {
+  check_mpi(MPI_Allreduce(MPI_IN_PLACE, &value, 1, MPI_INT64_T, MPI_MIN, comm_), "MPI_Allreduce");
+  return value;
+}
+
+std::vector<int> World::all_gather(int value) const {
+  std::vector<int> values(size_);
+  check_mpi(MPI_Allgather(&value, 1, MPI_INT, values.data(), 1, MPI_INT, comm_), "MPI_Allgather");
+  return values;
+}
+
+std::string World::broadcast(std::string bytes, int root) const {
+  int length = static_cast<int>(bytes.size());
+  check_mpi(MPI_Bcast(&length, 1, MPI_INT, root, comm_), "MPI_Bcast");
+  bytes.resize(length);
+  check_mpi(MPI_Bcast(bytes.data(), length, MPI_CHAR, root, comm_), "MPI_Bcast");
+  return bytes;
+}
+
+std::vector<std::string> World::gather(std::string_view bytes) const {
+  return collect_bytes(comm_, bytes, false);
+}
+
+std::vector<std::string> World::share_on_node(std::string_view bytes) const {
+  return collect_bytes(node_comm_, bytes, true);
+}
+
+std::string World::first(const std::string& message) const {
+  const auto speaker = static_cast<int>(min(message.empty() ? size() : rank_));
+  return speaker == size() ? "" : broadcast(message, speaker);
+}
+
+void World::together(const std::function<void()>& work) const {
+  std::string problem;  // the exit status as one byte, then the message
+  try {
+    work();
+  } catch (const InputError& error) {
+    problem = static_cast<char>(ExitStatus::usage) + std::string(error.what());
+  } catch (const std::exception& error) {
+    problem = static_cast<char>(ExitStatus::failure) + std::string(error.what());
+  }
+  const auto speaker = static_cast<int>(min(problem.empty() ? size() : rank_));
+  if (speaker == size()) return;
+  const std::string shared = broadcast(problem, speaker);
+  const auto status = static_cast<ExitStatus>(shared.front());
+  // Bad input that all ranks found alike needs no address.
+  const bool general = !any(problem != shared) && status == ExitStatus::usage;
+  throw JobError(status, general
+                             ? shared.substr(1)
+                             : fmt::format("rank {} on {}: {}", speaker, host_of(speaker), shared.substr(1)));
+}
+
+void World::require_same(std::string_view what, const std::string& value, std::string_view fix) const {
+  const std::string expected = broadcast(value);
+  const std::string problem = first(
+      value == expected ? ""
+                        : fmt::format("the ranks have different {}: rank 0 on {} has {}, but rank {} on "
+                                      "{} has {}. {}",
+                                      what, host_of(0), expected, rank_, host(), value, fix));
+  if (!problem.empty()) throw JobError(ExitStatus::usage, problem);
+}
+
+}  // namespace crosstalk::cluster
