@@ -31,6 +31,7 @@ add_subdirectory(src/cluster)
 add_subdirectory(src/trace)
 add_subdirectory(src/run)
 add_subdirectory(analysis)
+add_subdirectory(src/job)
 add_subdirectory(src/cli)
 
 if(CROSSTALK_TESTS)

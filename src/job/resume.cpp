@@ -1,0 +1,103 @@
+#include "job/resume.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+
+#include "job/messages.hpp"
+#include "trace/reader.hpp"
+
+namespace crosstalk::job {
+namespace {
+
+/// What one rank's file holds.
+struct Earlier {
+  std::string run_id;  // "" without a file, or for one of a job that never got through start-up
+  int launches = 0;
+  std::vector<trace::Point> points;
+};
+
+std::string scenario_names(std::span<const trace::Scenario> scenarios) {
+  std::vector<std::string> names(scenarios.size());
+  std::ranges::transform(scenarios, names.begin(), &trace::Scenario::name);
+  return fmt::format("'{}'", fmt::join(names, "', '"));
+}
+
+Earlier read_earlier(const std::filesystem::path& folder, const trace::Header& now,
+                     std::span<const trace::Scenario> scenarios) {
+  const std::filesystem::path path = trace::rank_path(folder, now.rank);
+  if (!std::filesystem::exists(path)) return {};
+  trace::Reader reader(path);
+  const auto refuse = [&](const std::string& why) {
+    throw InputError(
+        fmt::format("cannot resume {}: {}. Repeat the first command, or start a new run in another folder.",
+                    folder.string(), why));
+  };
+  const trace::Header& then = reader.header();
+  if (then.world_size != now.world_size) {
+    refuse(fmt::format("that run had {}, and this one has {}", count_of(then.world_size, "rank"),
+                       now.world_size));
+  }
+  if (then.rank != now.rank) refuse(fmt::format("{} is the file of rank {}", path.string(), then.rank));
+  trace::Part part = reader.read({.tables = {"scenarios", "points"}});
+  if (part.scenarios.empty() && part.points.empty()) return {};
+  if (then.backend != now.backend) {
+    refuse(fmt::format("that run's back end was {}, and this one's is {}", then.backend, now.backend));
+  }
+  if (scenario_names(part.scenarios) != scenario_names(scenarios)) {
+    refuse(fmt::format("that run measured the scenario {}, not {}", scenario_names(part.scenarios),
+                       scenario_names(scenarios)));
+  }
+  for (std::size_t i = 0; i < scenarios.size(); ++i) {
+    if (part.scenarios[i].resolved != scenarios[i].resolved) {
+      refuse(fmt::format("the scenario '{}' or its --set values have changed", scenarios[i].name));
+    }
+  }
+  return {then.run_id, static_cast<int>(reader.size("launches")), std::move(part.points)};
+}
+
+}  // namespace
+
+void Tally::add(const trace::Point& point) {
+  ++(point.status == "ok" ? ok : point.status == "unsupported" ? unsupported : failed);
+}
+
+History history_of(std::span<const trace::Point> points) {
+  History history;
+  const trace::Point* previous = nullptr;
+  for (const trace::Point& point : points) {
+    if (point.cycle != history.cycle) history.done.clear();
+    history.cycle = point.cycle;
+    History::Done& done = history.done[point.scenario];
+    ++(point.follow_up != 0 ? done.follow_ups : done.sweep);
+    history.tally.add(point);
+    // Each launch has a clock of its own.
+    const bool continues = previous != nullptr && previous->launch == point.launch;
+    history.elapsed += Duration(point.end_ns - (continues ? previous->end_ns : point.begin_ns));
+    previous = &point;
+  }
+  return history;
+}
+
+Resumption find_resumption(const cluster::World& world, Guard& guard, const std::filesystem::path& folder,
+                           const trace::Header& header, std::span<const trace::Scenario> scenarios) {
+  Earlier own;
+  guard.together(world, "start-up", [&] { own = read_earlier(folder, header, scenarios); });
+  // All ranks publish before any measures, so files can rightly be missing only while there is no point.
+  if (!world.any(!own.points.empty())) return {};
+  const std::string missing =
+      world.first(own.run_id.empty() ? trace::rank_path(folder, world.rank()).string() : "");
+  if (!missing.empty()) {
+    throw cluster::JobError(
+        ExitStatus::usage,
+        fmt::format("cannot resume: {} is missing. Every rank needs its own file of the run.", missing));
+  }
+  world.require_same("runs in their files", own.run_id, "Keep one run in a folder.");
+  const auto points = static_cast<std::uint32_t>(world.min(std::ssize(own.points)));
+  return {own.run_id,
+          {points, own.launches, static_cast<int>(world.max(own.launches))},
+          history_of(std::span(own.points).first(points))};
+}
+
+}  // namespace crosstalk::job

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <iostream>
+
+#include "analysis/summary/render.hpp"
+#include "job/printer.hpp"
+
+namespace crosstalk::job {
+
+/// The table of `summary`, a point at a time.
+class TablePrinter final : public Printer {
+ public:
+  void expect(std::span<const plan::Point> points) override;
+  void print(const cluster::World& world, const Measured& measured) override;
+
+ private:
+  analysis::LiveTable table_{std::cout};
+};
+
+}  // namespace crosstalk::job
