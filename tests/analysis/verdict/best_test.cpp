@@ -1,0 +1,130 @@
+#include <fmt/format.h>
+
+#include "tests/analysis/verdict/study.hpp"
+
+namespace crosstalk::support {
+namespace {
+
+using testing::ElementsAre;
+using testing::IsEmpty;
+using testing::StartsWith;
+
+constexpr const char* best_way = R"("kind":"best","axis":["way"],"margin":0.05)";
+constexpr const char* confirmed_way = R"("kind":"best","axis":["way"],"margin":0.05,"confirm":2)";
+
+TEST(Best, NamesTheWinnerForEachValueOfTheOtherAxes) {
+  Study study(2);
+  study.add("way=a size=1", {compute("work", 100 * us)}).add("way=a size=2", {compute("work", 200 * us)});
+  study.add("way=b size=1", {compute("work", 75 * us)}).add("way=b size=2", {compute("work", 300 * us)});
+  const auto verdict = study.verdict(best_way);
+  EXPECT_THAT(verdict.answers, ElementsAre("For size=1: way=b", "For size=2: way=a"));
+  EXPECT_THAT(verdict, says("way=b wins: 25% less time than way=a"));
+  EXPECT_THAT(verdict, says("nothing beats way=a; the slowest takes 1.50x as long"));
+  EXPECT_THAT(verdict, says("mostly from compute on the critical path: 75 us instead of 100 us"));
+}
+
+TEST(Best, EqualTimesAreNoDifferenceWhateverTheNoiseDraws) {
+  for (std::uint64_t seed = 0; seed < 15; seed += 3) {
+    Study study;
+    for (std::uint64_t way = 0; way < 3; ++way) {
+      study.add(fmt::format("way={}", way), {compute("work", noisy(100 * us, 0.1, seed + way))});
+    }
+    EXPECT_THAT(study.verdict(confirmed_way).answers, ElementsAre("In this run: no difference"));
+    EXPECT_THAT(analysis::follow_ups(study.run(confirmed_way), "test"), IsEmpty());
+  }
+}
+
+TEST(Best, TooFewSamplesGiveNoWinner) {
+  Study study;
+  study.add({.label = "way=a", .ops = {compute("work", 100 * us)}, .batches = 5});
+  study.add({.label = "way=b", .ops = {compute("work", 50 * us)}, .batches = 5});
+  EXPECT_THAT(study.verdict(best_way).answers, ElementsAre("In this run: too noisy to tell"));
+}
+
+TEST(Best, TheGainComesFromTheFreshMeasurementsAlone) {
+  Study study;
+  study.add("way=a", {compute("work", 100 * us)}).add("way=b", {compute("work", 50 * us)});
+  const auto wanted = ElementsAre(R"({"way":"a"})", R"({"way":"b"})", R"({"way":"a"})", R"({"way":"b"})");
+  for (int round = 0; round < 2; ++round) {
+    EXPECT_THAT(analysis::follow_ups(study.run(confirmed_way), "test"), wanted);
+    EXPECT_THAT(study.verdict(confirmed_way).answers, ElementsAre("In this run: way=b, not confirmed"));
+    study.add("way=a", {compute("work", 100 * us)}, true).add("way=b", {compute("work", 80 * us)}, true);
+  }
+  EXPECT_THAT(analysis::follow_ups(study.run(confirmed_way), "test"), wanted);
+  EXPECT_THAT(study.verdict(confirmed_way),
+              says("way=b wins: 20% less time than way=a when measured afresh"));
+}
+
+TEST(Best, AWinnerThatDoesNotWinAgainIsDropped) {
+  Study study;
+  study.add("way=a", {compute("work", 100 * us)}).add("way=b", {compute("work", 50 * us)});
+  for (const std::int64_t again : {60, 101}) {
+    study.add("way=a", {compute("work", 100 * us)}, true).add("way=b", {compute("work", again * us)}, true);
+  }
+  const auto verdict = study.verdict(confirmed_way);
+  EXPECT_THAT(verdict.answers, ElementsAre("In this run: way=a"));
+  EXPECT_THAT(verdict, says("way=b led in the sweep but not when measured afresh"));
+}
+
+TEST(Best, SaysWhereTheDefaultFallsBehind) {
+  Study study;
+  for (const std::int64_t work : {0, 50, 150, 400}) {
+    study.add(fmt::format("way=one work={}", work),
+              {compute("step", std::max<std::int64_t>(300, 4 * work) * us)});
+    study.add(fmt::format("way=each work={}", work),
+              {compute("step", std::max<std::int64_t>(300, work) * us)});
+  }
+  EXPECT_THAT(study.verdict(fmt::format(R"({},"along":"work")", best_way)),
+              says("way=one falls behind between work=50 and work=150"));
+}
+
+TEST(Best, ComparesOneOpOnRequest) {
+  Study study;
+  study.add("way=a", {compute("x", 10 * us), compute("y", 10 * us)});
+  study.add("way=b", {compute("x", 5 * us), compute("y", 50 * us)});
+  EXPECT_THAT(study.verdict(fmt::format(R"({},"op":"x")", best_way)), says("way=b wins: 50%"));
+  EXPECT_THAT(study.verdict(fmt::format(R"({},"op":"z")", best_way)), says("no op 'z' was traced"));
+}
+
+TEST(Verdicts, PointsThatAreNotOkNeverWinAndAreCounted) {
+  Study study;
+  study.builder.backend = "cpu";
+  study.add("way=a", {compute("work", 100 * us)});
+  study.add({.label = "way=b", .ops = {compute("work", us)}, .status = "failed", .reason = "wrong data"});
+  study.add({.label = "way=c", .ops = {compute("work", us)}, .status = "unsupported", .reason = "no graphs"});
+  const auto verdict = study.verdict(best_way);
+  EXPECT_THAT(verdict.answers, ElementsAre("In this run: nothing to compare"));
+  EXPECT_THAT(verdict, says("1 point failed: wrong data"));
+  EXPECT_THAT(verdict, says("1 point unsupported: no graphs"));
+  EXPECT_THAT(verdict, says("CPU device"));
+}
+
+TEST(Verdicts, WhereSelectsByValueInAnySpelling) {
+  Study study;
+  study.add("way=a size=4096", {compute("work", 100 * us)})
+      .add("way=b size=4096", {compute("work", 50 * us)});
+  study.add("way=a size=8192", {compute("work", 100 * us)})
+      .add("way=b size=8192", {compute("work", 500 * us)});
+  const auto where = [&](std::string_view condition) {
+    return study.verdict(fmt::format(R"({},"where":["{}"])", best_way, condition));
+  };
+  EXPECT_THAT(where("size = 4 KiB").answers, ElementsAre("In this run: way=b"));
+  EXPECT_THAT(where("size=1"), says("none of its points was measured"));
+  EXPECT_THAT(where("sise=1"), says("did you mean 'size'?"));
+  EXPECT_THAT(where("size"), says("name=value"));
+}
+
+TEST(Verdicts, EveryKindHasSomethingToSayAboutAnyRun) {
+  Study study(2);
+  study.add("way=a", {compute("work", 100 * us)});
+  study.add({.label = "way=b", .ops = {compute("work", us)}, .status = "unsupported"});
+  for (const KindSchema& kind : analysis::verdict_schemas()) {
+    const auto verdict = study.verdict(fmt::format(R"("kind":"{}","axis":["way"])", kind.name));
+    EXPECT_THAT(verdict.sentences, testing::Not(IsEmpty())) << kind.name;
+    EXPECT_THAT(analysis::format_verdict(verdict), StartsWith("== test: "));
+  }
+  EXPECT_THAT(study.verdict(R"("kind":"future")"), says("needs a newer Crosstalk"));
+}
+
+}  // namespace
+}  // namespace crosstalk::support

@@ -1,0 +1,92 @@
+#include "analysis/verdict/links.hpp"
+
+#include <fmt/ranges.h>
+
+#include "tests/analysis/verdict/study.hpp"
+
+namespace crosstalk::support {
+namespace {
+
+using testing::ElementsAre;
+
+constexpr const char* across_pairs = R"("kind":"matrix","across":["from","to"])";
+
+/// One megabyte from a rank to each of `targets`.
+OpSpec send(int from, const std::vector<int>& targets, std::int64_t ns, std::string_view pattern = "pair") {
+  const auto receives = [=](int rank) { return std::ranges::count(targets, rank) > 0; };
+  OpSpec op = collective("transfer", 1'000'000,
+                         [=](At at) { return at.rank == from || receives(at.rank) ? ns : -1; });
+  op.op.kind = "exchange";
+  op.op.via = "p2p";
+  op.op.args = fmt::format(R"({{"pattern":"{}","from":{},"to":0}})", pattern, from);
+  op.on_rank = [=](int rank, trace::Op& row) {
+    row.sends_to = rank == from ? fmt::format("{}", targets) : "[]";
+    row.receives_from = receives(rank) ? fmt::format("[{}]", from) : "[]";
+  };
+  return op;
+}
+
+void rate_links(int rank, trace::Rows& rows) {
+  rows.launches.front().info = fmt::format(
+      R"({{"placement":{{"gpu_uuid":"g{}"}},"topology":{{"pcie_GBps":50,"nvlink_GBps":400,"nvlinks_active":8,)"
+      R"("paths":{{"g0":"nvswitch","g1":"nvlink x4"}}}}}})",
+      rank);
+}
+
+TEST(Links, RowsSendAndColumnsReceive) {
+  Study study(3);
+  for (int from = 0; from < 3; ++from) {
+    for (int to = 0; to < 3; ++to) {
+      if (from != to)
+        study.add(fmt::format("from={} to={}", from, to),
+                  {send(from, {to}, from == 2 && to == 0 ? 40 * us : 10 * us)});
+    }
+  }
+  study.edit = rate_links;
+  const auto verdict = study.verdict(across_pairs);
+  ASSERT_EQ(verdict.tables.size(), 1);
+  EXPECT_THAT(verdict.tables[0].title, testing::HasSubstr("from the row's device to the column's"));
+  EXPECT_THAT(verdict.tables[0].rows[0], ElementsAre("0", "-", "100.0 (50%)", "100.0"));
+  EXPECT_THAT(verdict.tables[0].rows[2], ElementsAre("2", "25.00 (6.3%)", "100.0 (50%)", "-"));
+  EXPECT_THAT(verdict, says("The furthest off is 2 to 0"));
+}
+
+TEST(Links, OneToAllIsASum) {
+  Study study(3);
+  study.add("from=1 to=0", {send(1, {0, 2}, 10 * us, "fan-out")});
+  const auto cells = analysis::link_matrices(study.run(across_pairs), "test").at(0).cells;
+  ASSERT_EQ(cells.size(), 1);
+  EXPECT_THAT(cells[0], testing::FieldsAre(1, analysis::LinkMatrix::all, 200, std::nullopt));
+}
+
+TEST(Links, HostLinksAndLatenciesHaveAColumnForEachDevice) {
+  Study study(2);
+  study.add("link=in",
+            {host_copy("copy", "pinned", false, 1'000'000, [](At at) { return (at.rank + 1) * 25 * us; })});
+  OpSpec chase = compute("chase", 2400 * us);
+  chase.op.kind = "chase";
+  chase.op.count = 2000;
+  chase.op.args = R"({"memory":"pinned"})";
+  study.add("link=latency", {chase});
+  const OpSpec load = on_lane(host_copy("load.0", "pinned", false, 1'000'000, constant(99 * us)), "other");
+  study.add("link=opposed", {host_copy("copy", "pinned", true, 1'000'000, constant(40 * us)), load});
+  study.edit = rate_links;
+  EXPECT_THAT(
+      study.verdict(R"("kind":"matrix")").tables.at(0).rows,
+      ElementsAre(ElementsAre("link=in", "host to device", "GB/s", "40.00 (80%)", "20.00 (40%)"),
+                  ElementsAre("link=latency", "device reads host", "ns", "1200", "1200"),
+                  ElementsAre("link=opposed", "device to host", "GB/s", "25.00 (50%)", "25.00 (50%)")));
+}
+
+TEST(Links, ALargeJobGivesItsSpreadAndItsWorstLink) {
+  Study study(17);
+  study.add({.ops = {host_copy("copy", "pinned", true, 1'000'000,
+                               [](At at) { return at.rank == 11 ? 100 * us : 20 * us; })},
+             .iterations = 1});
+  const auto verdict = study.verdict(R"("kind":"matrix")");
+  EXPECT_EQ(cell(verdict, 0, 0, "median"), "50.00");
+  EXPECT_EQ(cell(verdict, 0, 0, "which"), "11 to host");
+}
+
+}  // namespace
+}  // namespace crosstalk::support
