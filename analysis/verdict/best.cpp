@@ -204,7 +204,6 @@ class BestJudge {
 
   /// Says from which value of `along` the default loses, and goes on losing.
   void add_crossovers(Verdict& verdict, const std::string& along) const {
-    sweep_.check_axis(along);
     Buckets<Place, std::vector<const Decision*>> lines;
     for (const Decision& decision : decisions_) {
       if (decision.outcome != Outcome::alone)

@@ -39,13 +39,6 @@ double Fields::number(std::string_view key) const {
   return value;
 }
 
-std::vector<std::string_view> Fields::keys() const {
-  std::vector<std::string_view> names;
-  names.reserve(members_.size());
-  for (const auto& member : members_) names.emplace_back(member.first);
-  return names;
-}
-
 std::vector<std::string> json_items(std::string_view json) {
   std::vector<std::string> items;
   if (!json.starts_with('[')) return items;

@@ -17,7 +17,6 @@ class Fields {
   [[nodiscard]] bool has(std::string_view key) const { return members_.contains(key); }
   [[nodiscard]] std::string text(std::string_view key) const;
   [[nodiscard]] double number(std::string_view key) const;
-  [[nodiscard]] std::vector<std::string_view> keys() const;
 
  private:
   std::map<std::string, std::string, std::less<>> members_;

@@ -160,7 +160,6 @@ struct CellSamples {
 }  // namespace
 
 std::vector<LinkMatrix> link_matrices(const Sweep& sweep, const std::vector<std::string>& across) {
-  for (const std::string& axis : across) sweep.check_axis(axis);
   std::vector<LinkOps> ops(sweep.points().size());
   Buckets<std::string, CellSamples> by_title;
   const auto collect = [&](std::size_t index) {
@@ -199,12 +198,8 @@ std::vector<LinkMatrix> link_matrices(const Run& run, std::string_view scenario)
   std::vector<LinkMatrix> matrices;
   for (const Question& question : questions(run, scenario)) {
     if (question.name != "matrix") continue;
-    try {
-      const Sweep sweep(run, scenario, question.keys.names("where"));
-      std::ranges::move(link_matrices(sweep, question.keys.names("across")), std::back_inserter(matrices));
-    } catch (const NoVerdict&) {
-      continue;  // the verdict itself will say why
-    }
+    const Sweep sweep(run, scenario, question.keys.names("where"));
+    std::ranges::move(link_matrices(sweep, question.keys.names("across")), std::back_inserter(matrices));
   }
   return matrices;
 }

@@ -107,7 +107,7 @@ std::string scope_text(std::span<const Place> some, std::span<const Place> all) 
   std::vector<std::string> terms;
   std::vector<Place> left(some.begin(), some.end());
   while (!left.empty() && terms.size() < most_scope_terms) {
-    const Term term = widest_term(left.front(), some, others);
+    const Term term = widest_term(left.front(), left, others);
     terms.push_back(term.text());
     std::erase_if(left, [&](const Place& place) { return term.holds(place); });
   }

@@ -43,18 +43,11 @@ bool meets(const trace::Point& point, const Conditions& conditions) {
 }  // namespace
 
 Sweep::Sweep(const Run& run, std::string_view scenario, const Names& where) : run_(&run) {
-  for (const trace::Scenario& row : run.scenarios()) {
-    if (row.name == scenario) parameters_ = Fields(Fields(row.resolved).text("params"));
-  }
   Conditions conditions;
   for (const std::string_view condition : where) {
     const auto equals = condition.find('=');
-    if (equals == std::string_view::npos) {
-      throw NoVerdict(fmt::format("No verdict: write the condition '{}' as \"name=value\".", condition));
-    }
-    const std::string name(trim(condition.substr(0, equals)));
-    check_axis(name);
-    conditions[name].emplace_back(trim(condition.substr(equals + 1)));
+    conditions[std::string(trim(condition.substr(0, equals)))].emplace_back(
+        trim(condition.substr(equals + 1)));
   }
   std::vector<std::uint32_t> chosen;
   for (std::uint32_t row = 0; row < run.points().size(); ++row) {
@@ -87,14 +80,7 @@ std::vector<Place> Sweep::places() const {
   return places;
 }
 
-void Sweep::check_axis(std::string_view name) const {
-  if (parameters_.has(name)) return;
-  throw NoVerdict(fmt::format("No verdict: the scenario has no parameter '{}' ({}).", name,
-                              suggest(name, parameters_.keys())));
-}
-
 std::vector<Contest> Sweep::contests(const Names& axes) const {
-  for (const std::string& axis : axes) check_axis(axis);
   Buckets<Place, std::vector<const Measured*>> groups;
   for (const Measured& measured : points_) groups[measured.place.without(axes)].push_back(&measured);
   std::vector<Contest> contests;

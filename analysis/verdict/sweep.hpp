@@ -36,7 +36,7 @@ struct Contest {
 
 class Sweep {
  public:
-  /// The points of the scenario's first pass that `where` selects. Throws NoVerdict if it is malformed.
+  /// The points of the scenario's first pass that `where` selects.
   Sweep(const Run& run, std::string_view scenario, const Names& where);
 
   [[nodiscard]] const Run& run() const { return *run_; }
@@ -48,8 +48,6 @@ class Sweep {
     return run_->points()[measured.row];
   }
 
-  /// Throws NoVerdict if the scenario has no such parameter or case axis.
-  void check_axis(std::string_view name) const;
   [[nodiscard]] std::vector<Contest> contests(const Names& axes) const;
   /// The label of the point on `axes`, even if --set has left them one value.
   [[nodiscard]] std::string setting(const Measured& measured, const Names& axes) const;
@@ -59,7 +57,6 @@ class Sweep {
 
  private:
   const Run* run_;
-  Fields parameters_;
   std::vector<Measured> points_;
   std::vector<Measured> follow_ups_;
   std::vector<std::uint32_t> unmeasured_;

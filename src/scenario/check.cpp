@@ -28,7 +28,10 @@ class Checker {
     for (const Table& lane : scenario_.lanes) check_table(lane, {lane_keys()}, "a lane");
     for (const Table& loop : scenario_.loops) check_table(loop, {loop_keys()}, "a loop");
     for (const Table& op : scenario_.ops) check_kinded(op, scenario_.kinds.ops, common_op_keys());
-    for (const Table& verdict : scenario_.verdicts) check_kinded(verdict, scenario_.kinds.verdicts, {});
+    for (const Table& verdict : scenario_.verdicts) {
+      check_kinded(verdict, scenario_.kinds.verdicts, {});
+      check_verdict_axes(verdict);
+    }
     check_named(scenario_.lanes, "lane");
     check_named(scenario_.loops, "loop");
     for (const Sweep* sweep : sweeps_) {
@@ -70,13 +73,42 @@ class Checker {
     return found == listed_.end() ? std::set<std::string>{} : found->second;
   }
 
+  void require_parameter(std::string_view name, const Entry& entry,
+                         std::vector<std::string_view> known = {}) const {
+    if (listed_.contains(name)) return;
+    for (const auto& [parameter, values] : listed_) known.push_back(parameter);
+    refuse(entry.place, "{}: there is no parameter '{}': {}", entry.key, name, suggest(name, known));
+  }
+
+  /// A verdict is computed after the run, which is too late to learn of a misspelt name.
+  void check_verdict_axes(const Table& verdict) const {
+    for (const Entry& entry : verdict.entries) {
+      for (const std::string& item : entry.items) {
+        if (item.empty() || reference(item)) continue;
+        if (entry.key == "where") check_condition(item, entry);
+        if (entry.key == "axis" || entry.key == "along" || entry.key == "across")
+          require_parameter(item, entry);
+      }
+    }
+  }
+
+  void check_condition(std::string_view condition, const Entry& entry) const {
+    const auto equals = condition.find('=');
+    if (equals == std::string_view::npos)
+      refuse(entry.place, "where: write '{}' as \"name=value\"", condition);
+    const std::string_view name = trim(condition.substr(0, equals));
+    require_parameter(name, entry);
+    if (std::ranges::count(scenario_.axes, name, &CaseAxis::name) == 0) return;
+    const std::set<std::string>& cases = listed_.find(name)->second;
+    if (const std::string value(trim(condition.substr(equals + 1))); !cases.contains(value)) {
+      refuse(entry.place, "where: '{}' has no case '{}': {}", name, value,
+             suggest(value, {cases.begin(), cases.end()}));
+    }
+  }
+
   void note_use(std::string_view name, const Key& key, const Entry& entry) {
     if (name == "ranks") return;
-    if (!listed_.contains(name)) {
-      std::vector<std::string_view> known{"ranks"};
-      for (const auto& [parameter, values] : listed_) known.push_back(parameter);
-      refuse(entry.place, "{}: there is no parameter '{}': {}", entry.key, name, suggest(name, known));
-    }
+    require_parameter(name, entry, {"ranks"});
     Key& use = scenario_.uses.try_emplace(std::string(name), key).first->second;
     if (strictness(key.type) > strictness(use.type)) use = key;
     for (const std::string_view choice : key.choices) {

@@ -59,6 +59,7 @@ TEST(Reader, RefusesWhatItCannotMean) {
       {"[cases.s]\none = {}\n" + sweeping("1"), "already the name of a case axis"},
       {"isolate = true\n[measure]\nisolate = true\n" + nop, "set twice"},
       {nop + "[[verdict]]\nkind = 'best'\n", "needs the key 'axis'"},
+      {nop + "[[verdict]]\nkind = 'best'\naxis = 'size'\n", "axis: there is no parameter 'size'"},
       {"[params]\nk = ['nop', 'wait']\n[[op]]\nname = 'a'\nlane = 'x'\nkind = '$k'\nduration = '1us'\n",
        "'duration' is not a key of nop"}};
   for (const auto& [body, message] : cases) EXPECT_THAT(read_error(body), HasSubstr(message)) << body;

@@ -110,8 +110,6 @@ TEST(Verdicts, WhereSelectsByValueInAnySpelling) {
   };
   EXPECT_THAT(where("size = 4 KiB").answers, ElementsAre("In this run: way=b"));
   EXPECT_THAT(where("size=1"), says("none of its points was measured"));
-  EXPECT_THAT(where("sise=1"), says("did you mean 'size'?"));
-  EXPECT_THAT(where("size"), says("name=value"));
 }
 
 TEST(Verdicts, EveryKindHasSomethingToSayAboutAnyRun) {

@@ -61,8 +61,10 @@ TEST(Links, OneToAllIsASum) {
 
 TEST(Links, HostLinksAndLatenciesHaveAColumnForEachDevice) {
   Study study(2);
-  study.add("link=in",
-            {host_copy("copy", "pinned", false, 1'000'000, [](At at) { return (at.rank + 1) * 25 * us; })});
+  study.add(
+      {.label = "link=in",
+       .ops = {host_copy("copy", "pinned", false, 1'000'000, [](At at) { return (at.rank + 1) * 25 * us; })},
+       .iterations = 1});
   OpSpec chase = compute("chase", 2400 * us);
   chase.op.kind = "chase";
   chase.op.count = 2000;

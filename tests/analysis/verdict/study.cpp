@@ -12,7 +12,6 @@ Study& Study::add(PointSpec point, bool follow_up) {
   std::vector<std::string> members;
   for (const auto& [name, value] : analysis::Place::parse(point.label).values) {
     members.push_back(fmt::format(R"("{}":"{}")", name, value));
-    names_.push_back(fmt::format(R"("{}":[])", name));
   }
   point.params = fmt::format("{{{}}}", fmt::join(members, ","));
   builder.add(std::move(point));
@@ -25,9 +24,7 @@ Study& Study::add(const std::string& label, std::vector<OpSpec> ops, bool follow
 }
 
 const analysis::Run& Study::run(const std::string& keys) {
-  builder.scenarios = {
-      {"test", "", "",
-       fmt::format(R"({{"params":{{{}}},"verdicts":[{{{}}}]}})", fmt::join(names_, ","), keys)}};
+  builder.scenarios = {{"test", "", "", fmt::format(R"({{"verdicts":[{{{}}}]}})", keys)}};
   builder.write(folder_.path(), [&](const trace::Header& header, trace::Rows& rows) {
     for (std::size_t i = 0; i < follow_ups_.size(); ++i) rows.points[i].follow_up = follow_ups_[i] ? 1 : 0;
     if (edit) edit(header.rank, rows);

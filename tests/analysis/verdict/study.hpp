@@ -33,7 +33,6 @@ class Study {
 
  private:
   TempFolder folder_;
-  std::vector<std::string> names_;
   std::vector<bool> follow_ups_;
   std::optional<analysis::Run> run_;
 };
