@@ -42,8 +42,9 @@ class BestJudge {
       std::erase_if(contest.points, [&](const Measured* point) { return samples(*point).empty(); });
       if (!contest.points.empty()) decisions_.push_back(decide(std::move(contest)));
     }
-    if (decisions_.empty())
+    if (decisions_.empty()) {
       throw NoVerdict(fmt::format("No verdict: no op '{}' was traced.", keys.text("op")));
+    }
   }
 
   [[nodiscard]] std::vector<std::string> follow_ups() const {
@@ -86,8 +87,9 @@ class BestJudge {
 
   [[nodiscard]] Decision decide(Contest contest) const {
     Decision decision{.contest = std::move(contest)};
-    for (const Measured* point : decision.contest.points)
+    for (const Measured* point : decision.contest.points) {
       decision.times.push_back(median_figure(samples(*point)));
+    }
     const Ranking& ranking = decision.ranking = rank_times(decision.times, margin_);
     decision.default_time = decision.times.front();
     decision.winner_time = decision.times[ranking.winner];
@@ -97,10 +99,11 @@ class BestJudge {
       const bool rivalled = std::ranges::any_of(decision.times, [&](const Figure& time) {
         return time.value * (1 + margin_) < decision.default_time.value;
       });
-      if (ranking.tie())
+      if (ranking.tie()) {
         decision.outcome = ranking.sure ? Outcome::level : Outcome::unsure;
-      else
+      } else {
         decision.outcome = rivalled ? Outcome::unsure : Outcome::default_leads;
+      }
     }
     return decision;
   }
@@ -206,8 +209,9 @@ class BestJudge {
   void add_crossovers(Verdict& verdict, const std::string& along) const {
     Buckets<Place, std::vector<const Decision*>> lines;
     for (const Decision& decision : decisions_) {
-      if (decision.outcome != Outcome::alone)
+      if (decision.outcome != Outcome::alone) {
         lines[decision.contest.place.without(Names{along})].push_back(&decision);
+      }
     }
     Buckets<std::string, std::vector<Place>> alike;
     std::vector<Place> all;
@@ -218,12 +222,13 @@ class BestJudge {
         return sweep_.setting(steps[i]->first(), {along});
       };
       std::string text = name(line.front()->first());
-      if (from == line.size())
+      if (from == line.size()) {
         text += fmt::format(" is not clearly behind at {}", at(from - 1));
-      else if (from == 0)
+      } else if (from == 0) {
         text += fmt::format(" is behind already at {}", at(0));
-      else
+      } else {
         text += fmt::format(" falls behind between {} and {}", at(from - 1), at(from));
+      }
       alike[text].push_back(place);
       all.push_back(place);
     }

@@ -124,8 +124,9 @@ const std::pair<const CallCause, CallTimes::Loss>* main_loss(const CallTimes& ti
   if (largest == times.losses.end()) return nullptr;
   const auto calls = static_cast<double>(times.host_ns.size());
   // A few slow calls are chance, unless they lacked a CPU: that is rare and long by nature.
-  if (largest->first != CallCause::no_cpu && static_cast<double>(largest->second.calls) < 0.1 * calls)
+  if (largest->first != CallCause::no_cpu && static_cast<double>(largest->second.calls) < 0.1 * calls) {
     return nullptr;
+  }
   return largest->second.ns >= notable_loss * times.alone.host_ns * calls ? &*largest : nullptr;
 }
 
@@ -186,9 +187,10 @@ Verdict judge_calls(const Sweep& sweep, const Args& keys) {
                          range_text(victims.lost_ns, format_time), words.answer, heaviest(victims.ops),
                          fmt::format(fmt::runtime(words.evidence), heaviest(victims.others))));
   }
-  if (by_cause.empty())
+  if (by_cause.empty()) {
     conclude(verdict, scope_text(sweep.places(), sweep.places()), "no difference",
              "calls are as quick as alone");
+  }
   return verdict;
 }
 

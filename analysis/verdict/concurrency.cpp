@@ -46,8 +46,9 @@ struct KernelMix {
       peak = std::max(peak, any.peak());
       std::vector<const Track*> tracks;
       for (const Track& track : timeline.tracks) {
-        if (track.together() && track.op->device == device && is_kernel(track) && !track.events.empty())
+        if (track.together() && track.op->device == device && is_kernel(track) && !track.events.empty()) {
           tracks.push_back(&track);
+        }
       }
       add_times(tracks);
       if (!shared_sms) add_residency(tracks);
@@ -100,8 +101,10 @@ using KernelMixes = std::map<const Measured*, KernelMix>;
 /// The lanes alone, one after the other, over the lanes together.
 std::optional<Figure> speed_up_over_lanes(const PointSamples& samples) {
   std::vector<std::vector<double>> series;
-  for (const VariantSamples& variant : samples.variants)
+  series.reserve(samples.variants.size());
+  for (const VariantSamples& variant : samples.variants) {
     series.push_back(iteration_times(samples, variant.variant));
+  }
   if (series.size() < 3 || std::ranges::any_of(series, &std::vector<double>::empty)) return std::nullopt;
   return derived_figure(series, [](std::span<const double> times) {
     return std::accumulate(times.begin() + 1, times.end(), 0.0) / times.front();
@@ -178,8 +181,9 @@ void judge_widths(Verdict& verdict, const Sweep& sweep, const Args& keys, Kernel
   for (const Contest& contest : contests) {
     const std::vector<Figure> times = iteration_figures(contest);
     for (std::size_t i = 1; i < times.size(); ++i) {
-      if (mixes.contains(contest.points[i]))
+      if (mixes.contains(contest.points[i])) {
         mixes[contest.points[i]].speed_up = ratio_figure(times.front(), times[i]);
+      }
     }
     const std::size_t winner = rank_times(times, keys.fraction("margin")).winner;
     if (times.size() < 2 || !mixes.contains(contest.points[winner])) continue;
@@ -213,8 +217,9 @@ Verdict judge_concurrency(const Sweep& sweep, const Args& keys) {
   } else {
     judge_widths(verdict, sweep, keys, mixes);
   }
-  if (verdict.sentences.empty())
+  if (verdict.sentences.empty()) {
     verdict.sentences = {"A speed-up needs two lanes and `isolate = true`, or an `axis` with two values."};
+  }
   verdict.tables = kernel_tables(mixes);
   return verdict;
 }

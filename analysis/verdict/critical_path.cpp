@@ -102,8 +102,9 @@ class PathWalker {
     for (const PathPart& part : path_parts) path.total_ns += path.*part.ns = sum_.*part.ns / iterations_;
     path.unissued_ns = sum_.unissued_ns / iterations_;
     const double devices = static_cast<double>(ranks_.size()) * ranks_.front().devices;
-    if (path.total_ns > 0)
+    if (path.total_ns > 0) {
       path.bubble = std::max(0.0, 1 - (computing_ns_ / iterations_ / devices / path.total_ns));
+    }
     for (const auto& [rank, ns] : late_) {
       if (ns > 0) path.late.push_back({rank, ns / iterations_});
     }
@@ -139,8 +140,9 @@ class PathWalker {
       for (const Track& track : timeline.tracks) {
         for (std::uint32_t i = 0; track.op->role == "compute" && i < stretch.iterations; ++i) {
           const trace::Event* event = track.event(stretch.first + i);
-          if (event != nullptr)
+          if (event != nullptr) {
             by_device.at(static_cast<std::size_t>(track.op->device)).push_back(on_device(*event));
+          }
         }
       }
       for (const auto& spans : by_device) computing_ns_ += static_cast<double>(Coverage(spans).length());

@@ -85,8 +85,9 @@ Verdict judge_critical_path(const Sweep& sweep, const Args& keys) {
     }
     bubbles.add(point.place, path.bubble * path.total_ns, path);
   }
-  if (all.empty())
+  if (all.empty()) {
     throw NoVerdict("No verdict: the critical path needs traced iterations, and `samples` gave none.");
+  }
 
   Verdict verdict{.title = "Where does the time of an iteration go?", .tables = {table}};
   for (const auto& [name, cases] : largest) {

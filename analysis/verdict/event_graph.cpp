@@ -100,8 +100,9 @@ std::vector<EventGraph::Node> EventGraph::partners(const Node& node) const {
   std::vector<Node> nodes = {node};
   const auto add = [&](const Timeline& timeline, std::size_t track) {
     const trace::Event* event = timeline.tracks[track].event(node.event->iteration);
-    if (event != nullptr && timeline.tracks[track].group == node.op().group)
+    if (event != nullptr && timeline.tracks[track].group == node.op().group) {
       nodes.push_back({&timeline, track, event});
+    }
   };
   const std::vector<std::size_t>& twins = twins_[node.track];
   if (node.op().collective) {
@@ -114,8 +115,9 @@ std::vector<EventGraph::Node> EventGraph::partners(const Node& node) const {
       const int rank = peer / node.timeline->devices;
       const auto device = static_cast<std::size_t>(peer % node.timeline->devices);
       const auto timeline = std::ranges::lower_bound(*ranks_, rank, {}, &Timeline::rank);
-      if (timeline != ranks_->end() && timeline->rank == rank && device < twins.size())
+      if (timeline != ranks_->end() && timeline->rank == rank && device < twins.size()) {
         add(*timeline, twins[device]);
+      }
     }
   }
   return nodes;

@@ -59,8 +59,9 @@ struct HandoffTimes {
         to_cpu.push_back(static_cast<double>(host.begin - event->start_ns));
         to_gpu.push_back(static_cast<double>(on_device(*event).end - host.end));
         round_trip.push_back(static_cast<double>(trip));
-        if (trip >= shortest_stall_ns)
+        if (trip >= shortest_stall_ns) {
           stalls.push_back({&point, timeline.rank, event->iteration, trip, handoff.runqueue_ns});
+        }
         if (args.number("duration") <= 0) continue;
         steps[event->iteration].first.push_back(on_device(*event));
         steps[event->iteration].second.push_back(host);
@@ -172,8 +173,9 @@ void judge_stalls(Verdict& verdict, const HandoffPoints& points) {
   for (const auto& [cause, text] : {std::pair{StallCause::no_cpu, "the thread was waiting for a CPU"},
                                     {StallCause::other, "it was not waiting for a CPU"},
                                     {StallCause::unknown, "the kernel does not tell whether it had a CPU"}}) {
-    if (const std::size_t count = count_stalls(stalls, cause); count > 0)
+    if (const std::size_t count = count_stalls(stalls, cause); count > 0) {
       causes.push_back(fmt::format("in {} {}", count, text));
+    }
   }
   verdict.sentences.push_back(
       fmt::format("{} of {} stalled, for up to {}: {}.", stalls.size(), count_text(handoffs, "handoff"),
@@ -197,8 +199,9 @@ void explain_handoffs(Verdict& verdict, const HandoffPoints& points) {
       fmt::format("{} takes {} to wake the CPU and {} to restart the GPU",
                   points.size() > 1 ? fmt::format("The slowest, {},", label) : "The handoff",
                   format_time(median(times.to_cpu)), format_time(median(times.to_gpu)));
-  if (times.clock_error_ns > 0)
+  if (times.clock_error_ns > 0) {
     sentence += fmt::format(", each to within {}", format_time(times.clock_error_ns));
+  }
   verdict.sentences.push_back(sentence + '.');
 }
 

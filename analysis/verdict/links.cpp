@@ -84,8 +84,9 @@ std::vector<double> link_times(const Timeline& timeline, const Track& track) {
   if (traced ? track.events.empty() : track.bytes == 0 && track.count == 0) return times;
   if (std::ranges::count_if(timeline.tracks, &Track::together) == 1) {
     for (const trace::Batch& batch : timeline.batches) {
-      if (batch.traced == 0 && batch.iterations > 0)
+      if (batch.traced == 0 && batch.iterations > 0) {
         times.push_back(static_cast<double>(batch.duration_ns) / batch.iterations);
+      }
     }
   }
   if (!times.empty()) return times;
@@ -142,10 +143,11 @@ std::vector<LinkMatrix::Cell> link_cells(const LinkOp& op) {
       if (args.text(key) == "peer") return static_cast<int>(args.number("owner"));
       return args.text(key) == "device" ? own : LinkMatrix::host;
     };
-    if (op.op->kind == "copy")
+    if (op.op->kind == "copy") {
       cells.push_back({side("from"), side("to"), end.bytes / end.ns});
-    else if (end.hops > 0)
+    } else if (end.hops > 0) {
       cells.push_back({device, side("memory"), end.ns / end.hops});
+    }
   }
   return cells;
 }
@@ -171,8 +173,9 @@ std::vector<LinkMatrix> link_matrices(const Sweep& sweep, const std::vector<std:
       CellSamples& samples = by_title[title];
       samples.unit = op.op->kind == "chase" ? "ns" : "GB/s";
       samples.rated = op.op->kind != "chase" && op.op->via != "mpi" && op.devices == 1;
-      for (const LinkMatrix::Cell& cell : link_cells(op))
+      for (const LinkMatrix::Cell& cell : link_cells(op)) {
         samples.values[{cell.from, cell.to}].push_back(cell.value);
+      }
     }
   };
   visit_timelines(
@@ -187,8 +190,9 @@ std::vector<LinkMatrix> link_matrices(const Sweep& sweep, const std::vector<std:
     for (const auto& [ends, values] : samples.values) {
       LinkMatrix::Cell& cell =
           matrix.cells.emplace_back(LinkMatrix::Cell{ends.first, ends.second, median(values)});
-      if (const double rate = rates.between(cell.from, cell.to); samples.rated && rate > 0)
+      if (const double rate = rates.between(cell.from, cell.to); samples.rated && rate > 0) {
         cell.share = cell.value / rate;
+      }
     }
   }
   return matrices;

@@ -111,8 +111,9 @@ void name_uneven_links(Verdict& verdict, std::span<const LinkMatrix> matrices) {
   std::string worst;
   for (LinkMatrix matrix : matrices) {
     // A device is always nearer to itself than to its peers.
-    if (joins_devices(matrix))
+    if (joins_devices(matrix)) {
       std::erase_if(matrix.cells, [](const LinkCell& cell) { return cell.from == cell.to; });
+    }
     if (matrix.cells.size() < 2) continue;
     const std::vector<LinkCell> cells = ranked_cells(matrix);
     const double middle = cells[(cells.size() - 1) / 2].value;

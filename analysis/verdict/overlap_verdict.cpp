@@ -25,8 +25,9 @@ std::string share_cell(const std::optional<Figure>& figure) {
 std::string_view overlap_answer(const Overlap& overlap) {
   const std::optional<Interval>& interval = overlap.saved.interval;
   // An interval that holds both "little" and "most" says nothing.
-  if (!interval || (interval->low < 0.25 && interval->high > 0.75))
+  if (!interval || (interval->low < 0.25 && interval->high > 0.75)) {
     return "the times are too few or too noisy to tell what overlap saves";
+  }
   if (overlap.saved.value >= 0.75) return "overlap saves most of what it could";
   if (overlap.saved.value >= 0.25) return "overlap saves part of what it could";
   return interval->high < -0.1 ? "overlap is slower than taking turns" : "overlap saves little or nothing";
@@ -37,8 +38,9 @@ void explain_overlap(Verdict& verdict, std::span<const OverlapCase> cases) {
   const auto& [place, worst] =
       *std::ranges::min_element(cases, {}, [](const OverlapCase& each) { return each.figures.saved.value; });
   if (worst.saved.value >= 0.75 || !worst.coincident || !worst.compute_slowdown ||
-      !worst.communication_slowdown)
+      !worst.communication_slowdown) {
     return;
+  }
   const std::string label = place.label();
   const std::string subject =
       cases.size() > 1 ? fmt::format("The least is saved at {}. There", label) : "Here";

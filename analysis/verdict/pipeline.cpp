@@ -63,8 +63,9 @@ Layouts read_layouts(const Sweep& sweep) {
     Layout& layout = layouts[&sweep.points()[i]];
     layout.path = paths[i];
     for (const OpSamples& op : sweep.points()[i].samples.ops) {
-      if (op.op.variant.empty() && !op.slowest_ns.empty())
+      if (op.op.variant.empty() && !op.slowest_ns.empty()) {
         layout.stage_ns[op_stem(op.op.name)] += median(op.slowest_ns);
+      }
     }
   }
   visit_timelines(sweep.run(), sweep.rows(), {.rank = [&](std::size_t i, Timeline& timeline) {
@@ -106,10 +107,12 @@ std::string lost_overlap_cause(const trace::Point& point, const Layout& layout, 
                ? "the host issues the ops too late"
                : fmt::format("the device idles while the host synchronises before '{}'", layout.host_edge);
   }
-  if (layout.path && 2 * layout.path->gap_ns >= lost_ns)
+  if (layout.path && 2 * layout.path->gap_ns >= lost_ns) {
     return "the device idles between ops that were issued in time";
-  if (2 * (layout.busy_ns() - stages.busy_ns()) >= lost_ns)
+  }
+  if (2 * (layout.busy_ns() - stages.busy_ns()) >= lost_ns) {
     return "ops of different streams compete, and take longer than alone";
+  }
   return "ops wait for each other that could run side by side";
 }
 
@@ -121,8 +124,9 @@ class PipelineJudge {
         margin_(keys.fraction("margin")),
         layouts_(read_layouts(sweep)) {
     for (const Contest& contest : sweep.contests(axes_)) add(contest);
-    if (all_.empty())
+    if (all_.empty()) {
       throw NoVerdict("No verdict: the ideal pipeline needs traced iterations, and `samples` gave none.");
+    }
   }
 
   [[nodiscard]] Verdict verdict() const {

@@ -25,8 +25,10 @@ struct Term {
 
   [[nodiscard]] std::string text() const {
     std::vector<std::string> parts;
-    for (const auto& [axis, values] : allowed)
+    parts.reserve(allowed.size());
+    for (const auto& [axis, values] : allowed) {
       parts.push_back(fmt::format("{}={}", axis, list_text(values, "or")));
+    }
     return list_text(parts);
   }
 };

@@ -89,7 +89,7 @@ std::vector<Contest> Sweep::contests(const Names& axes) const {
 }
 
 std::string Sweep::setting(const Measured& measured, const Names& axes) const {
-  const std::string label = measured.place.only(axes).label();
+  std::string label = measured.place.only(axes).label();
   if (!label.empty() || axes.empty()) return label;
   return fmt::format("{}={}", axes.front(), Fields(point(measured).params).text(axes.front()));
 }
@@ -97,8 +97,9 @@ std::string Sweep::setting(const Measured& measured, const Names& axes) const {
 std::vector<std::string> Sweep::caveats() const {
   std::vector<std::string> sentences;
   Buckets<std::pair<std::string, std::string>, std::size_t> reasons;
-  for (const std::uint32_t row : unmeasured_)
+  for (const std::uint32_t row : unmeasured_) {
     ++reasons[{run_->points()[row].status, run_->points()[row].reason}];
+  }
   std::size_t left = unmeasured_.size();
   for (const auto& [why, count] : reasons) {
     if (sentences.size() == most_reasons) break;
@@ -106,8 +107,9 @@ std::vector<std::string> Sweep::caveats() const {
                                     why.first == "ok" ? "without times" : why.first, why.second));
     left -= count;
   }
-  if (left > 0)
+  if (left > 0) {
     sentences.push_back(fmt::format("Left out for other reasons: {}.", count_text(left, "point")));
+  }
 
   const auto any = [&](auto predicate) { return std::ranges::any_of(points_, predicate); };
   if (run_->backend() == "cpu" && !points_.empty()) {
@@ -137,8 +139,9 @@ std::vector<double> iteration_times(const PointSamples& samples, std::string_vie
 std::vector<Figure> iteration_figures(const Contest& contest) {
   std::vector<Figure> times;
   times.reserve(contest.points.size());
-  for (const Measured* point : contest.points)
+  for (const Measured* point : contest.points) {
     times.push_back(median_figure(iteration_times(point->samples)));
+  }
   return times;
 }
 

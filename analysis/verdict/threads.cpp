@@ -150,8 +150,9 @@ Verdict judge_threads(const Sweep& sweep, const Args& keys) {
                      uses[&sweep.points()[i]].add(timeline);
                    }});
   std::erase_if(uses, [](const auto& entry) { return entry.second.threads == 0; });
-  if (uses.empty())
+  if (uses.empty()) {
     throw NoVerdict("No verdict: CPU time is recorded in traced iterations, and `samples` gave none.");
+  }
 
   Verdict::Table table{
       "CPU is that of a rank; issuing, working, waiting and no CPU are shares of a thread's time",

@@ -55,8 +55,9 @@ std::optional<std::pair<double, std::string>> true_length(const trace::Op& op,
   for (const TimerAudit& audit : audits) {
     for (const auto& [name, reading] : audit.readings) {
       const trace::Op& other = *reading.op;
-      if (other.timer == "stamps" && other.kind == op.kind && other.args == op.args)
+      if (other.timer == "stamps" && other.kind == op.kind && other.args == op.args) {
         return {{median(reading.ns), "stamps"}};
+      }
     }
   }
   return std::nullopt;
@@ -130,10 +131,12 @@ Verdict judge_timers(const Sweep& sweep, const Args& /*keys*/) {
                                   format_time(std::abs(audit.bias_ns->value)),
                                   audit.bias_ns->value < 0 ? "short" : "long"));
     }
-    if (audit.cost_ns)
+    if (audit.cost_ns) {
       facts.push_back(fmt::format("timing adds {} to each op", format_time(audit.cost_ns->value)));
-    if (facts.empty())
+    }
+    if (facts.empty()) {
       facts.emplace_back("there is no `spin` to give a bias, and no quiet batch to give a cost");
+    }
     verdict.sentences.push_back(fmt::format("Timed by {}, {}.", list_text(audit.timers), list_text(facts)));
   }
   return verdict;

@@ -64,8 +64,9 @@ std::vector<Question> questions(const Run& run, std::string_view scenario) {
     for (const VerdictKind& kind : verdict_kinds()) {
       if (kind.schema.name != question.name) continue;
       question.kind = &kind;
-      for (const Key& key : kind.schema.keys)
+      for (const Key& key : kind.schema.keys) {
         question.keys.values.emplace(key.name, stored_value(key, table));
+      }
     }
   }
   return asked;
@@ -83,8 +84,9 @@ Verdict answer(const Run& run, std::string_view scenario, const Question& questi
   }
   verdict.scenario = scenario;
   verdict.kind = question.name;
-  if (question.keys.has("title") && !question.keys.text("title").empty())
+  if (question.keys.has("title") && !question.keys.text("title").empty()) {
     verdict.title = question.keys.text("title");
+  }
   if (verdict.title.empty()) verdict.title = question.name;
   std::erase_if(verdict.tables, [](const Verdict::Table& table) { return table.rows.empty(); });
   return verdict;
@@ -92,8 +94,9 @@ Verdict answer(const Run& run, std::string_view scenario, const Question& questi
 
 std::vector<Verdict> verdicts(const Run& run, std::string_view scenario) {
   std::vector<Verdict> results;
-  for (const Question& question : questions(run, scenario))
+  for (const Question& question : questions(run, scenario)) {
     results.push_back(answer(run, scenario, question));
+  }
   return results;
 }
 

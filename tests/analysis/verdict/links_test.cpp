@@ -37,9 +37,10 @@ TEST(Links, RowsSendAndColumnsReceive) {
   Study study(3);
   for (int from = 0; from < 3; ++from) {
     for (int to = 0; to < 3; ++to) {
-      if (from != to)
+      if (from != to) {
         study.add(fmt::format("from={} to={}", from, to),
                   {send(from, {to}, from == 2 && to == 0 ? 40 * us : 10 * us)});
+      }
     }
   }
   study.edit = rate_links;
@@ -63,7 +64,7 @@ TEST(Links, HostLinksAndLatenciesHaveAColumnForEachDevice) {
   Study study(2);
   study.add(
       {.label = "link=in",
-       .ops = {host_copy("copy", "pinned", false, 1'000'000, [](At at) { return (at.rank + 1) * 25 * us; })},
+       .ops = {host_copy("copy", "pinned", false, 1'000'000, [](At at) { return 25 * us * (at.rank + 1); })},
        .iterations = 1});
   OpSpec chase = compute("chase", 2400 * us);
   chase.op.kind = "chase";

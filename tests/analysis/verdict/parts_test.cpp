@@ -37,8 +37,9 @@ TEST(Ranking, NoiseDoesNotChooseAmongEqualWinners) {
 TEST(Ranking, TheWinnerIsTheDefaultOrClearlyBeatsIt) {
   EXPECT_TRUE(rc::check([] {
     std::vector<Figure> times;
-    for (int i = *rc::gen::inRange(1, 8); i > 0; --i)
+    for (int i = *rc::gen::inRange(1, 8); i > 0; --i) {
       times.push_back(about(*rc::gen::inRange(80, 130), *rc::gen::inRange(0, 9)));
+    }
     const Ranking ranking = rank_times(times, 0.05);
     RC_ASSERT(!ranking.leaders.empty());
     RC_ASSERT(ranking.leaders.size() + ranking.beaten.size() == times.size());
@@ -89,8 +90,9 @@ TEST(DerivedFigure, SharedDriftDoesNotWidenTheInterval) {
 
 TEST(Scope, NamesCasesInFewWords) {
   std::vector<Place> all;
-  for (const char* label : {"a=1 b=x", "a=1 b=y", "a=2 b=x", "a=2 b=y", "a=3 b=x", "a=3 b=y"})
+  for (const char* label : {"a=1 b=x", "a=1 b=y", "a=2 b=x", "a=2 b=y", "a=3 b=x", "a=3 b=y"}) {
     all.push_back(Place::parse(label));
+  }
   const auto scope = [&](std::initializer_list<std::size_t> chosen) {
     std::vector<Place> some;
     for (const std::size_t i : chosen) some.push_back(all[i]);

@@ -17,10 +17,12 @@ TEST(Threads, TellsSpinningFromSleeping) {
   step.delay = constant(100 * us);
   study.add("wait=spin", {step}).add("wait=block", {step});
   study.edit = [](int, trace::Rows& rows) {
-    for (int thread = 0; thread < 4; ++thread)
+    for (int thread = 0; thread < 4; ++thread) {
       rows.threads.push_back({0, "", thread, 1000, 1000, 50, 900, 900, 0});
-    for (int thread = 0; thread < 4; ++thread)
+    }
+    for (int thread = 0; thread < 4; ++thread) {
       rows.threads.push_back({1, "", thread, 1000, 136, 50, 36, 900, 0});
+    }
   };
   const auto verdict = study.verdict(R"("kind":"threads","axis":["wait"])");
   EXPECT_THAT(verdict.answers, ElementsAre("With wait=spin: spins", "With wait=block: sleeps"));
@@ -157,8 +159,9 @@ TEST(Concurrency, TellsGainFromSharingFromTakingTurns) {
 
 TEST(Concurrency, SaysWhereMoreStreamsStopHelping) {
   Study study;
-  for (const int streams : {1, 2, 8, 32})
+  for (const int streams : {1, 2, 8, 32}) {
     study.add(fmt::format("streams={}", streams), {compute("k", 800 * us / std::min(streams, 8))});
+  }
   EXPECT_THAT(study.verdict(R"("kind":"concurrency","axis":["streams"],"margin":0.1)"),
               says("grows up to streams=8, where it is 8.00x"));
 }
