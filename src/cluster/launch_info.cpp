@@ -82,6 +82,15 @@ nlohmann::json describe_launch(const World& world, const Placement& placement) {
                        {"sms", each.sms},
                        {"peers", each.peers}});
   }
+  auto topology = nlohmann::json::parse(placement.gpu_facts);
+  topology.update({{"nodes", world.nodes()},
+                   {"cpu_model", cpu.cpu_model},
+                   {"packages", cpu.packages},
+                   {"numa_nodes", cpu.numa_nodes},
+                   {"cores", cpu.cores},
+                   {"hardware_threads", cpu.hardware_threads},
+                   {"gpu_cpus", cpu.gpu_cpus},
+                   {"gpus", visible}});
   return {{"versions", versions(placement.inventory)},
           {"placement",
            {{"gpu_uuid", gpu.uuid},
@@ -96,15 +105,7 @@ nlohmann::json describe_launch(const World& world, const Placement& placement) {
             {"ranks_per_device", placement.ranks_per_device},
             {"shared_gpu", placement.shared_gpu},
             {"mps", placement.mps}}},
-          {"topology",
-           {{"nodes", world.nodes()},
-            {"cpu_model", cpu.cpu_model},
-            {"packages", cpu.packages},
-            {"numa_nodes", cpu.numa_nodes},
-            {"cores", cpu.cores},
-            {"hardware_threads", cpu.hardware_threads},
-            {"gpu_cpus", cpu.gpu_cpus},
-            {"gpus", visible}}},
+          {"topology", topology},
           {"environment", recordable(current_environment())}};
 }
 

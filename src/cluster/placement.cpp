@@ -2,12 +2,14 @@
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
+#include <nlohmann/json.hpp>
 
 #include <algorithm>
 #include <cstdlib>
 #include <filesystem>
 
 #include "cluster/gpu_binding.hpp"
+#include "cluster/nvml_topology.hpp"
 #include "core/text.hpp"
 
 namespace crosstalk::cluster {
@@ -51,6 +53,7 @@ void bind_gpus(const World& world, bool may_share, Placement& placement) {
   placement.shared_gpu = world.any(own.ranks > 1);
   placement.isolated_gpus = world.any(gpus_isolated(node, shares));
   placement.mps = mps_is_listening();
+  placement.gpu_facts = gpu_topology(Nvml(), own.uuids.front()).dump();
   if (placement.shared_gpu) let_nccl_share(world);
 }
 

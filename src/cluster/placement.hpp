@@ -25,6 +25,7 @@ struct Placement {
   bool shared_gpu = false;        // some ranks of the job share a GPU
   bool isolated_gpus = false;     // some rank of the job cannot see the GPUs of its node's other ranks
   bool mps = false;               // an MPS control daemon is there for this rank
+  std::string gpu_facts = "{}";   // JSON: gpu_topology() of the bound GPU
   CpuBinding cpu;
   std::vector<std::string> warnings;  // what would spoil a measurement, with the fix; the same on all ranks
 };
