@@ -8,7 +8,7 @@ namespace crosstalk::analysis {
 
 /// Something wrong with a part of the cluster. All text is plain, and may hold users' names.
 struct Finding {
-  /// hung_rank, failed, gpu_errors, slow_node, slow_rank, late_rank, slow_link, crowded_link or dip
+  /// hung_rank, failed, gpu_errors, slow_node, slow_rank, late_rank, slow_link, slow_group, crowded or dip
   std::string kind;
   std::vector<int> ranks;
   std::vector<std::string> hosts;  // of those ranks, each once
@@ -23,7 +23,8 @@ struct Finding {
 struct Diagnosis {
   std::vector<Finding> findings;     // the gravest kind first; empty means "nothing found"
   std::vector<std::string> checked;  // what could be compared, and how small a fault would have shown
-  std::string suspect_hosts;         // a Slurm host list, or ""
+  std::string suspect_hosts;         // a Slurm host list of those that are at fault themselves, or ""
+  std::string link_hosts;            // likewise, of the ends of slow links
 };
 
 }  // namespace crosstalk::analysis

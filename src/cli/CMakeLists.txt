@@ -4,6 +4,8 @@ crosstalk_library(arguments SOURCES arguments.cpp USES crosstalk::core PRIVATE C
 add_executable(crosstalk
   main.cpp
   list.cpp
+  diagnose.cpp
+  doctor.cpp
   summary.cpp
   scaling.cpp
   compare.cpp
@@ -13,6 +15,8 @@ add_executable(crosstalk
 target_link_libraries(crosstalk PRIVATE
   crosstalk::arguments
   crosstalk::scenario
+  crosstalk::cluster
+  crosstalk::diagnose
   crosstalk::summary
   crosstalk::scaling
   crosstalk::compare

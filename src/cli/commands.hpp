@@ -22,6 +22,8 @@ ExitStatus scaling_command(Arguments& arguments);
 ExitStatus compare_command(Arguments& arguments);
 ExitStatus export_command(Arguments& arguments);
 ExitStatus import_command(Arguments& arguments);
+ExitStatus diagnose_command(Arguments& arguments);
+ExitStatus doctor_command(Arguments& arguments);
 
 inline constexpr std::array commands{
     Command{"list", list_command, "Show the shipped scenarios, the kinds of op and their keys"},
@@ -29,6 +31,8 @@ inline constexpr std::array commands{
     Command{"scaling", scaling_command, "Give speed-up, efficiency, a latency-bandwidth fit and predictions"},
     Command{"compare", compare_command, "Say what got faster or slower, and what changed; exit 1 on a regression"},
     Command{"export", export_command, "Write a timeline for Perfetto"},
+    Command{"doctor", doctor_command, "Show where ranks would run, and what would spoil a measurement"},
+    Command{"diagnose", diagnose_command, "Name the slow or failed GPU, node or link; exit 1 if there is one"},
     Command{"import", import_command, "Turn logs of nccl-tests into a run"},
 };
 

@@ -1,0 +1,105 @@
+#include "analysis/diagnose/surveyor.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/units.hpp"
+
+namespace crosstalk::analysis {
+namespace {
+
+constexpr std::size_t fewest_samples = 4;
+constexpr std::int64_t bandwidth_from_bytes = 1 << 20;
+
+// How much healthy peers are taken to differ until there are enough of them to tell. docs/clusters.md has
+// these.
+constexpr double tight_spread = 0.01;
+constexpr double copy_spread = 0.02;
+constexpr double loose_spread = 0.1;  // latencies, and whatever competes for a GPU or for CPUs
+constexpr double gpu_arrival_spread_ns = 3'000;
+constexpr double contended_arrival_spread_ns = 10'000;
+constexpr double gpu_timer_ns = 1'000;
+constexpr double cpu_timer_ns = 10'000;
+
+bool moves_little(const TrackedOp& op) {
+  return op.op.role != "compute" && op.tracks.front().bytes < bandwidth_from_bytes;
+}
+
+Aspect aspect_of(const TrackedPoint& point, const TrackedOp& op, const Measure& measure, bool contended) {
+  Aspect aspect{.scope = measure.scope, .contended = contended};
+  std::string work = op.work;
+  if (op.op.role == "communication")
+    work = fmt::format("{} {} via {}", moves_little(op) ? "small" : "large", work, op.op.via);
+  if (measure.scope == Aspect::Scope::arrival) {
+    aspect.name = "arrival at " + work;
+    aspect.spread = aspect.spread_alone = contended ? contended_arrival_spread_ns : gpu_arrival_spread_ns;
+    return aspect;
+  }
+  if (op.op.role == "copy" && moves_little(op)) work = "small " + work;
+  aspect.name =
+      fmt::format("{} {}{}", work, measure.scope == Aspect::Scope::device ? "on " : "", measure.peers);
+  aspect.spread_alone = op.op.role == "copy" ? copy_spread : tight_spread;
+  // A spin watches a clock, so it takes as long however little of the hardware it gets.
+  const bool disturbed = contended && op.op.kind != "spin";
+  const bool by_cpu = op.work.find("pageable") != std::string::npos || (disturbed && point.backend == "cpu");
+  if (moves_little(op) || by_cpu) aspect.spread_alone = loose_spread;
+  aspect.spread = disturbed ? loose_spread : aspect.spread_alone;
+  return aspect;
+}
+
+/// The number of `key`, whose entry in `table` is made when it is new.
+template <class Key, class Entry>
+std::size_t number_of(std::map<Key, std::size_t>& numbers, Key key, std::vector<Entry>& table,
+                      const Entry& entry) {
+  const auto [found, added] = numbers.try_emplace(std::move(key), table.size());
+  if (added) table.push_back(entry);
+  return found->second;
+}
+
+}  // namespace
+
+void Surveyor::add(const TrackedPoint& point) {
+  if (point.ops.empty()) return;
+  survey_->moments.push_back(point.moment);
+  for (const TrackedOp& op : point.ops) record(point, op, measure_speed(survey_->units, op));
+  const auto meeting =
+      std::ranges::find(point.ops, "communication", [](const auto& op) { return op.op.role; });
+  const TrackedOp& anchor = meeting == point.ops.end() ? point.ops.front() : *meeting;
+  record(point, anchor, measure_lateness(survey_->units, point.ops, anchor));
+}
+
+void Surveyor::record(const TrackedPoint& point, const TrackedOp& op, std::vector<Measure> measures) {
+  const bool alone = measures.size() == 1;
+  const std::string circumstances =
+      fmt::format("{} {} {} {}", op.op.name, alone, point.follow_up, point.conditions);
+  const std::size_t conditions = conditions_.try_emplace(circumstances, conditions_.size()).first->second;
+  for (Measure& measure : measures) {
+    if (point.backend != "imported" && measure.samples_ns.size() < fewest_samples) continue;
+    const bool contended = std::ranges::any_of(
+        measure.subject, [&](std::size_t unit) { return survey_->units[unit].contended; });
+    const Aspect aspect = aspect_of(point, op, measure, contended);
+    Panel panel{
+        .aspect = number_of(aspects_, {aspect.scope, aspect.name, contended}, survey_->aspects, aspect),
+        .work = fmt::format("'{}'", op.op.name),
+        .retest = point.follow_up && alone};
+    if (op.tracks.front().bytes > 0) panel.work += " of " + format_size(op.tracks.front().bytes);
+
+    const bool delay = measure.scope == Aspect::Scope::arrival;
+    if (!delay) {
+      for (double& sample : measure.samples_ns) sample = std::log(std::max(sample, 1.0));
+    }
+    const Typical typical =
+        contended ? uncontended_value(measure.samples_ns) : typical_value(measure.samples_ns);
+    const double bias_ns = measure.bias_ns + (point.backend == "cpu" ? cpu_timer_ns : gpu_timer_ns);
+    survey_->readings.push_back(
+        {.subject = number_of(subjects_, measure.subject, survey_->subjects, measure.subject),
+         .panel = number_of(panels_, {panel.aspect, conditions, measure.role}, survey_->panels, panel),
+         .moment = survey_->moments.size() - 1,
+         .typical = typical,
+         .bias = delay ? bias_ns : -std::log(std::max(1 - (bias_ns / std::exp(typical.value)), 0.01))});
+  }
+}
+
+}  // namespace crosstalk::analysis
