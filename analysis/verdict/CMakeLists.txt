@@ -3,5 +3,6 @@ crosstalk_library(verdict
           event_graph.cpp fields.cpp figure.cpp handoffs.cpp kinds.cpp links.cpp matrix_verdict.cpp overlap.cpp
           overlap_verdict.cpp pipeline.cpp place.cpp ranking.cpp spans.cpp sweep.cpp threads.cpp timeline.cpp
           timers.cpp verdict.cpp wording.cpp
-  USES crosstalk::summary
+          health.cpp
+  USES crosstalk::summary crosstalk::diagnose
   PRIVATE nlohmann_json::nlohmann_json)

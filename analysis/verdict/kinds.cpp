@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "analysis/verdict/health.hpp"
 #include "analysis/verdict/judges.hpp"
 
 namespace crosstalk::analysis {
@@ -81,6 +82,11 @@ std::span<const VerdictKind> verdict_kinds() {
       {{"pipeline", "layouts of the same ops against the ideal pipeline, and why one loses its overlap",
         verdict_keys({axis, margin})},
        on_sweep<judge_pipeline>},
+      {{"health",
+        "the devices, links and nodes that stand out from their peers; suspects are measured again alone",
+        {verdict_keys({}).front(), margin}},
+       judge_health,
+       health_follow_ups},
   };
   return kinds;
 }
