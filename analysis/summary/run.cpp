@@ -95,7 +95,7 @@ Run::Run(const fs::path& folder) : folder_(folder), ranks_(list_rank_files(folde
   }
   lead_ = static_cast<std::size_t>(std::ranges::max_element(ranks_, {}, &RankFile::points) - ranks_.begin());
   // A job that is still running may have published more since its points were counted.
-  shared_ = read(lead().header.rank, {{"launches", "scenarios", "points", "ops"}, {0, lead().points}});
+  shared_ = trace::Reader(lead().path).read({{"launches", "scenarios", "points", "ops"}, {0, lead().points}});
 }
 
 std::vector<int> Run::missing_ranks() const {

@@ -72,7 +72,7 @@ class Run {
   std::filesystem::path folder_;
   std::vector<RankFile> ranks_;
   std::size_t lead_ = 0;
-  trace::Rows shared_;
+  trace::Part shared_;
 };
 
 /// Consecutive ranges of `points` that cost at most `limit`, or hold one point. `costs` is by point.

@@ -89,8 +89,8 @@ std::vector<PointSamples> read_rank_samples(const Run& run, trace::Reader& rank,
   }
   Merge merge(window);
   merge.add(rank);
-  std::vector<PointSamples> all;
-  for (std::size_t index = 0; index < window.points.size(); ++index) all.push_back(merge.samples(index));
+  std::vector<PointSamples> all(window.points.size());
+  for (std::size_t index = 0; index < all.size(); ++index) all[index] = merge.samples(index);
   return all;
 }
 

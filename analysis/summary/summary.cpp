@@ -169,7 +169,9 @@ std::vector<SummaryRow> summarise_ranks(const Run& run, trace::Range points, con
   const auto add = [&](trace::Reader& file, std::size_t /*worker*/) {
     for (PointSamples& samples : read_rank_samples(run, file, points)) {
       if (samples.ranks == 0) continue;
+      std::map<std::string, std::uint32_t> op_rows;
       for (OpSamples& op : samples.ops) {
+        op_rows.try_emplace(op.op.name, op.row);
         op.wait_ns = op.transfer_ns = {};
         // The batches of a rank that takes no part in an op are not that op's time.
         if (op.slowest_ns.empty() && !samples.variants.front().traced_ns.empty()) op.quiet_ns = {};
@@ -177,9 +179,7 @@ std::vector<SummaryRow> summarise_ranks(const Run& run, trace::Range points, con
       for (SummaryRow& row : summarise(file.header(), run.points()[samples.point], samples)) {
         row.rank = file.header().rank;
         row.host = file.header().host;
-        const OpSamples* op = samples.op(row.op);
-        const std::tuple key(row.point, op != nullptr ? op->row : 0, file.header().rank,
-                             row.group.value_or(0));
+        const std::tuple key(row.point, op_rows[row.op], file.header().rank, row.group.value_or(0));
         const std::scoped_lock lock(mutex);
         sorted.emplace(key, std::move(row));
       }

@@ -175,8 +175,7 @@ std::string summary_table(std::span<const SummaryRow> rows) {
   std::string text;
   while (!rows.empty()) {
     const std::string title = title_of(rows.front());
-    const auto end =
-        std::ranges::find_if(rows, [&](Row row) { return row.scenario != rows.front().scenario; });
+    const auto end = std::ranges::find_if(rows, [&](Row row) { return title_of(row) != title; });
     const std::vector<TableLine> lines = lines_of({rows.begin(), end});
     Widths widths;
     fit(widths, lines, false);

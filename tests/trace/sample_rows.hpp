@@ -25,7 +25,8 @@ inline Rows sample_point(std::uint32_t point, std::size_t count) {
     for (Row& row : rows.*part) {
       columns<Row>([&]<class T>(std::string_view name, T Row::* member) {
         if constexpr (std::is_same_v<T, std::string>) {
-          row.*member = fmt::format("{}-µ{}{}", name, ++serial, std::string(3 * (point % 50), 'x'));
+          row.*member =
+              fmt::format("{}-µ{}{}", name, ++serial, std::string(std::size_t{3} * (point % 50), 'x'));
         } else {
           row.*member = static_cast<T>(++serial);
         }
