@@ -3,6 +3,7 @@
 #include <toml++/toml.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "core/text.hpp"
 #include "core/units.hpp"
@@ -24,21 +25,31 @@ struct Member {
 /// What in a line toml++ cannot be trusted with, or null. It follows dotted keys until the stack ends, and
 /// version 3.3 has undefined behaviour for letters such as the µ of an unquoted 500µs.
 const char* hazard_in(std::string_view line) {
+  const auto foreign = [](unsigned char letter) { return letter > 127; };
+  const auto among = [](char letter, std::string_view set) {
+    return set.find(letter) != std::string_view::npos;
+  };
   char quote = 0;
+  bool in_number = false;  // which toml++ scans to its end, through any quotes
   int dots = 0;
-  for (std::size_t i = 0; i < line.size(); ++i) {
+  for (std::size_t i = 0; i < line.size() && (quote != 0 || line[i] != '#'); ++i) {
     const char letter = line[i];
     if (quote != 0) {
       if (letter == quote) quote = 0;
       if (letter == '\\' && quote == '"') ++i;
-    } else if (letter == '#') {
-      break;
-    } else if (letter == '"' || letter == '\'') {
-      if (line.substr(i, 3) == std::string(3, letter)) return "a string has one line, and no triple quotes";
-      quote = letter;
-    } else if (static_cast<unsigned char>(letter) > 127) {
+      continue;
+    }
+    if (among(letter, "\"'")) quote = letter;
+    if (among(letter, " \t,]}")) in_number = false;
+    if (among(letter, "0123456789+-") && (i == 0 || among(line[i - 1], " \t,=["))) in_number = true;
+    if (quote != 0 && line.substr(i, 3) == std::string(3, quote)) {
+      return "a string has one line, and no triple quotes";
+    }
+    if (foreign(letter) ||
+        (quote != 0 && std::exchange(in_number, false) && std::ranges::any_of(line.substr(i), foreign))) {
       return "only ASCII may stand outside quotes and comments: use plain quotes and spaces";
-    } else if (letter == '.' && ++dots > limits::dots_in_a_line) {
+    }
+    if (letter == '.' && ++dots > limits::dots_in_a_line) {
       return "the line has too many dots outside quotes: nest less deeply, or break it";
     }
   }

@@ -67,6 +67,7 @@ TEST(Reader, RefusesWhatItCannotMean) {
 
 TEST(Reader, TakesAnyLetterInStringsAndComments) {
   EXPECT_EQ(read_toy("title = \"\\\"500µs\\\" # it's\"  # µ\n" + nop).title, "\"500µs\" # it's");
+  EXPECT_THAT(read_error("title = 500'µs'\n" + nop), HasSubstr(":2: only ASCII may stand outside quotes"));
   EXPECT_THAT(read_error("title = 500µs\n" + nop), HasSubstr(":2: only ASCII may stand outside quotes"));
   EXPECT_THAT(read_error("title = \"\"\"\\\nµ\"\"\"\n" + nop), HasSubstr("triple quotes"));
 }
