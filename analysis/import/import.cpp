@@ -70,7 +70,7 @@ std::vector<Log> read_logs(const std::vector<fs::path>& paths, std::vector<std::
       pass_over(error.what());
       continue;
     }
-    std::vector<Test> tests = read_log(text, path);
+    std::vector<Test> tests = read_log(std::move(text), path);
     if (tests.empty()) {
       pass_over(path.string() +
                 ": it holds no output of nccl-tests, whose table starts with '# size count type'");

@@ -12,8 +12,14 @@
 
 namespace crosstalk::logs {
 
-std::vector<Test> read_log(std::string_view text, const std::string& name) {
-  return trim(text).starts_with('{') ? read_json_log(text, name) : read_text_log(text, name);
+std::vector<Test> read_log(std::string text, const std::string& name) {
+  if (trim(text).starts_with('{')) return read_json_log(text, name);
+  // A log that was copied from a web page keeps its columns apart with these.
+  constexpr std::string_view no_break_space = "\u00A0";
+  for (auto at = text.find(no_break_space); at != std::string::npos; at = text.find(no_break_space, at)) {
+    text.replace(at, no_break_space.size(), no_break_space.size(), ' ');
+  }
+  return read_text_log(text, name);
 }
 
 std::optional<Figure> read_figure(std::string_view text) {

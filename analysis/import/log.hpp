@@ -67,7 +67,7 @@ std::vector<Test> read_text_log(std::string_view text, const std::string& name);
 std::vector<Test> read_json_log(std::string_view text, const std::string& name);
 
 /// Either of the two, by its first character.
-std::vector<Test> read_log(std::string_view text, const std::string& name);
+std::vector<Test> read_log(std::string text, const std::string& name);
 
 /// A finite, non-negative decimal number that is all of `text`.
 std::optional<Figure> read_figure(std::string_view text);

@@ -1,6 +1,7 @@
 #include "analysis/import/import.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <gmock/gmock.h>
 #include <rapidcheck.h>
 
@@ -225,7 +226,7 @@ TEST_F(ImportTest, NeverWritesOverARun) {
   EXPECT_EQ(std::distance(std::filesystem::directory_iterator(output), {}), 2);
 }
 
-std::vector<std::int64_t> durations_in(std::string_view text) {
+std::vector<std::int64_t> durations_in(const std::string& text) {
   Archive archive;
   for (const auto& test : read_log(text, "log"))
     archive.add(test, identify(test, "all_gather", {.ranks = 3}), "");
@@ -251,6 +252,11 @@ TEST(TextLog, PrefixesAndOtherOutputChangeNothing) {
     }
     RC_ASSERT(durations_in(text) == expected);
   }));
+}
+
+TEST(TextLog, NoBreakSpacesAreSpaces) {
+  const std::string clean = seed("current.log");
+  EXPECT_EQ(durations_in(fmt::to_string(fmt::join(split(clean, ' '), "\u00A0"))), durations_in(clean));
 }
 
 TEST(TextLog, ALogCutAnywhereGivesOnlyRightTimes) {
