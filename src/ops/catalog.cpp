@@ -1,0 +1,62 @@
+#include "ops/catalog.hpp"
+
+#include <algorithm>
+#include <vector>
+
+#include "ops/layout.hpp"
+#include "ops/op.hpp"
+
+namespace crosstalk::ops {
+
+// Each stands in the file of its name.
+Kind spin_kind();
+Kind fma_kind();
+Kind triad_kind();
+Kind gemm_kind();
+Kind copy_kind();
+Kind chase_kind();
+Kind host_kind();
+Kind handoff_kind();
+Kind allocate_kind();
+Kind exchange_kind();
+std::vector<Kind> collective_kinds();
+
+namespace {
+
+const std::vector<Kind>& all_kinds() {
+  static const std::vector<Kind> kinds = [] {
+    std::vector<Kind> rows{spin_kind(),  fma_kind(),  triad_kind(),   gemm_kind(),     copy_kind(),
+                           chase_kind(), host_kind(), handoff_kind(), allocate_kind(), exchange_kind()};
+    std::ranges::move(collective_kinds(), std::back_inserter(rows));
+    return rows;
+  }();
+  return kinds;
+}
+
+}  // namespace
+
+std::span<const KindSchema> schemas() {
+  static const std::vector<KindSchema> rows = [] {
+    std::vector<KindSchema> all;
+    for (const Kind& kind : all_kinds()) all.push_back(kind.schema);
+    return all;
+  }();
+  return rows;
+}
+
+const Kind& kind_named(std::string_view name) {
+  return *std::ranges::find(all_kinds(), name, [](const Kind& kind) { return kind.schema.name; });
+}
+
+MemoryNeeded memory_needed(const plan::Point& point, int ranks) {
+  const std::vector<int> one_node(ranks);
+  Place place{.per_rank = point.settings.devices, .node_of_rank = one_node};
+  place.info = {.backend = device::Backend::cuda, .cache_bytes = 50 << 20, .is_host = false,
+                .gemm_type = device::DataType::bf16, .slowest_flops = 1};
+  std::vector<Description> descriptions;
+  for (const plan::Op& op : point.ops) descriptions.push_back(describe(op, place));
+  const PoolBytes bytes = lay_out(point, descriptions, place.info.cache_bytes).bytes;
+  return {bytes[Pool::device] + bytes[Pool::nccl], bytes[Pool::pinned], bytes[Pool::pageable]};
+}
+
+}  // namespace crosstalk::ops

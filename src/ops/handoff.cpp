@@ -1,0 +1,113 @@
+// The device hands over to the host, which does a step and hands back:
+//
+//     stamp kernel | mechanism -> host step -> mechanism | stamp kernel
+//
+// `in-kernel` has one kernel for all of it.
+
+#include <algorithm>
+#include <array>
+#include <utility>
+
+#include "core/thread_time.hpp"
+#include "device/kernels.hpp"
+#include "device/relay.hpp"
+#include "ops/op.hpp"
+
+namespace crosstalk::ops {
+namespace {
+
+enum class Signal { callback, callback_spin, synchronize, blocking_event, stream_value, mailbox, in_kernel };
+constexpr auto signal_names = std::to_array<std::string_view>(
+    {"callback", "callback-spin", "synchronize", "blocking-event", "stream-value", "mailbox", "in-kernel"});
+
+/// Time that this thread has gone without a CPU since its last step. Asking the kernel would lengthen
+/// the very thing that is measured, so it is asked only after a gap long enough to hide a stall.
+std::int64_t runqueue_since_last_step(std::int64_t now) {
+  constexpr std::int64_t shortest_stall_ns = 300'000;
+  thread_local std::int64_t last_step = 0;
+  thread_local std::int64_t last_reading = -1;
+  const std::int64_t gap = now - std::exchange(last_step, now);
+  if (gap < shortest_stall_ns) return last_reading < 0 ? -1 : 0;
+  const std::int64_t before = std::exchange(last_reading, thread_runqueue_ns());
+  return before < 0 ? -1 : std::min(last_reading - before, gap);
+}
+
+class Handoff final : public Op {
+ public:
+  explicit Handoff(const Setup& setup)
+      : signal_(choice_of<Signal>(setup.args, "signal", signal_names)), duration_(setup.args.duration("duration")) {
+    if (signal_ == Signal::blocking_event) event_ = setup.device().make_event({.blocking = true});
+    if (signal_ < Signal::stream_value) return;
+    relay_ = &setup.relay();
+    task_ = relay_->add([this](std::uint32_t) { step_(); },
+                        signal_ == Signal::stream_value ? device::Relay::Way::stream_value : device::Relay::Way::mailbox);
+  }
+
+  void issue(const Turn& turn) override {
+    if (signal_ == Signal::in_kernel) {
+      relay_->enqueue(turn.lane, task_, 0, turn.stamps);
+      return;
+    }
+    device::launch_spin(turn.lane, Duration(0), {1, 1}, turn.stamps);
+    hand_over(turn.lane);
+    device::launch_spin(turn.lane, Duration(0), {1, 1}, turn.stamps);
+  }
+
+  std::vector<HostStep> take_host_steps() override {
+    std::vector<HostStep> taken = steps_;
+    steps_.clear();  // and its room stays, so that a timed step does not allocate
+    return taken;
+  }
+
+  static Description describe(const Args& args, const Place& /*place*/) {
+    const auto signal = choice_of<Signal>(args, "signal", signal_names);
+    const bool waits = signal == Signal::synchronize || signal == Signal::blocking_event;
+    return {.role = Role::host,
+            .timing = Timing::only_stamps,
+            .blocks_host = waits,
+            .capturable = !waits,
+            .reentrant = false,
+            .launches = 4,
+            .longest = 4 * args.duration("duration")};
+  }
+
+ private:
+  void hand_over(device::Lane& lane) {
+    switch (signal_) {
+      case Signal::callback:
+      case Signal::callback_spin: return lane.call(step_, signal_ == Signal::callback_spin);
+      case Signal::synchronize: lane.synchronize(); return step_();
+      case Signal::blocking_event:
+        lane.record(*event_);
+        event_->wait();
+        return step_();
+      default: relay_->enqueue(lane, task_, 0);
+    }
+  }
+
+  Signal signal_;
+  Duration duration_;
+  std::unique_ptr<device::Event> event_;
+  device::Relay* relay_ = nullptr;
+  std::uint32_t task_ = 0;
+  std::vector<HostStep> steps_;
+  std::function<void()> step_ = [this] {
+    const std::int64_t start = now_ns();
+    burn_cpu(duration_);
+    const std::int64_t runqueue = runqueue_since_last_step(start);
+    steps_.push_back({start, now_ns(), runqueue});
+  };
+};
+
+}  // namespace
+
+Kind handoff_kind() {
+  return {{"handoff",
+           "CPU code between two GPU steps",
+           {{"signal", KeyType::choice, {}, "how each side tells the other", {signal_names.begin(), signal_names.end()}},
+            {"duration", KeyType::duration, "0", "CPU time of the host's step", {}, 0, longest_ns}}},
+          Handoff::describe,
+          make_op<Handoff>};
+}
+
+}  // namespace crosstalk::ops
