@@ -191,6 +191,8 @@ class Device : Pinned {
   virtual int partition_units() = 0;
   /// Other lanes join the capture by waiting for an event of `origin`, and must be waited for in turn.
   virtual Graph capture(Lane& origin, const std::function<void()>& issue) = 0;
+  /// Who does Lane::multiply: "cuBLAS 13.1.0".
+  virtual std::string gemm_library() = 0;
   /// Takes some 100 us, and needs the device idle.
   virtual ClockReading read_clock() = 0;
   virtual std::unique_ptr<Profiler> make_profiler() = 0;

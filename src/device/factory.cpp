@@ -18,7 +18,8 @@
 namespace crosstalk::device {
 namespace {
 
-constexpr const char* no_cuda = "this program was built without CUDA; install the toolkit and NCCL, and build again";
+constexpr const char* no_cuda =
+    "this program was built without CUDA; install the toolkit and NCCL, and build again";
 
 bool nvidia_gpu_or_driver_present() {
   namespace fs = std::filesystem;

@@ -30,8 +30,8 @@ std::int64_t statistic(const std::filesystem::path& file, const std::string& key
 
 Buffer map_host_memory(std::int64_t bytes, int file) {
   const auto length = static_cast<std::size_t>(bytes);
-  void* base = mmap(nullptr, length, PROT_READ | PROT_WRITE, file < 0 ? MAP_PRIVATE | MAP_ANONYMOUS : MAP_SHARED,
-                    file, 0);
+  void* base = mmap(nullptr, length, PROT_READ | PROT_WRITE,
+                    file < 0 ? MAP_PRIVATE | MAP_ANONYMOUS : MAP_SHARED, file, 0);
   if (base == MAP_FAILED) {
     throw RunError(
         fmt::format("mmap of {} failed: {}", format_size(bytes), std::generic_category().message(errno)));

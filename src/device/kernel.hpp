@@ -1,7 +1,7 @@
 #pragma once
 
-// A kernel is a small copyable struct with `CROSSTALK_PORTABLE void operator()(Thread) const`, which must do the
-// same work on any grid. Include this only in files that CMake lists as KERNELS.
+// A kernel is a small copyable struct with `CROSSTALK_PORTABLE void operator()(Thread) const`, which must do
+// the same work on any grid. Include this only in files that CMake lists as KERNELS.
 
 #include <cstring>
 #include <type_traits>

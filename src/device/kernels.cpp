@@ -26,7 +26,8 @@ struct CopyKernel {
   [[nodiscard]] CROSSTALK_PORTABLE std::int64_t copy(Thread thread, std::int64_t done) const {
     constexpr int in_flight = 8;
     constexpr std::int64_t width = sizeof(Unit);
-    if (((reinterpret_cast<std::uintptr_t>(to) | reinterpret_cast<std::uintptr_t>(from)) % width) != 0) return done;
+    if (((reinterpret_cast<std::uintptr_t>(to) | reinterpret_cast<std::uintptr_t>(from)) % width) != 0)
+      return done;
     auto* target = reinterpret_cast<Unit*>(to + done);
     const auto* source = reinterpret_cast<const Unit*>(from + done);
     const std::int64_t units = (bytes - done) / width;
@@ -96,7 +97,8 @@ void launch_spin(Lane& lane, Duration duration, Grid grid, Stamps stamps) {
   launch(lane, SpinKernel{duration.count()}, grid, stamps);
 }
 
-void launch_copy(Lane& lane, void* to, const void* from, std::int64_t bytes, std::int64_t blocks, Stamps stamps) {
+void launch_copy(Lane& lane, void* to, const void* from, std::int64_t bytes, std::int64_t blocks,
+                 Stamps stamps) {
   launch(lane, CopyKernel{static_cast<std::byte*>(to), static_cast<const std::byte*>(from), bytes},
          {blocks > 0 ? blocks : lane.sms(), 512}, stamps);
 }

@@ -13,12 +13,14 @@
 namespace crosstalk::device {
 
 enum class DataType { i8, u8, i32, u32, i64, u64, f16, f32, f64, bf16, f8e4m3, f8e5m2 };
-constexpr auto data_type_names = std::to_array<std::string_view>({"int8", "uint8", "int32", "uint32", "int64",
-    "uint64", "half", "float", "double", "bfloat16", "f8e4m3", "f8e5m2"});
+constexpr auto data_type_names =
+    std::to_array<std::string_view>({"int8", "uint8", "int32", "uint32", "int64", "uint64", "half", "float",
+                                     "double", "bfloat16", "f8e4m3", "f8e5m2"});
 
 /// `mulsum` is a sum in which each member's values are first multiplied by mulsum_weight().
 enum class Reduction { sum, prod, max, min, avg, mulsum };
-constexpr auto reduction_names = std::to_array<std::string_view>({"sum", "prod", "max", "min", "avg", "mulsum"});
+constexpr auto reduction_names =
+    std::to_array<std::string_view>({"sum", "prod", "max", "min", "avg", "mulsum"});
 
 CROSSTALK_PORTABLE constexpr int mulsum_weight(int member) { return 1 + (member % 2); }
 
@@ -27,7 +29,9 @@ struct Format {
   bool is_signed = false;
   int mantissa_bits = 0;  // 0 for integers
 
-  [[nodiscard]] CROSSTALK_PORTABLE constexpr int exponent_bits() const { return (8 * bytes) - 1 - mantissa_bits; }
+  [[nodiscard]] CROSSTALK_PORTABLE constexpr int exponent_bits() const {
+    return (8 * bytes) - 1 - mantissa_bits;
+  }
   [[nodiscard]] CROSSTALK_PORTABLE constexpr int bias() const { return (1 << (exponent_bits() - 1)) - 1; }
 };
 
@@ -69,13 +73,13 @@ CROSSTALK_PORTABLE inline double decode(Format format, std::uint64_t bits) {
   const std::uint64_t one = std::uint64_t{1} << format.mantissa_bits;
   const int exponent = static_cast<int>(bits >> format.mantissa_bits) & ((1 << format.exponent_bits()) - 1);
   const std::uint64_t significand = (bits & (one - 1)) | (exponent == 0 ? 0 : one);
-  const double size =
-      ldexp(static_cast<double>(significand), (exponent == 0 ? 1 : exponent) - format.bias() - format.mantissa_bits);
+  const double size = ldexp(static_cast<double>(significand),
+                            (exponent == 0 ? 1 : exponent) - format.bias() - format.mantissa_bits);
   return (bits << unused) >> 63 == 0 ? size : -size;
 }
 
-/// The bits of `value`: truncated for integers, rounded to nearest even for floats, and in types narrower than
-/// a float saturated below the top exponent, which each of them reserves in its own way.
+/// The bits of `value`: truncated for integers, rounded to nearest even for floats, and in types narrower
+/// than a float saturated below the top exponent, which each of them reserves in its own way.
 CROSSTALK_PORTABLE inline std::uint64_t encode(Format format, double value) {
   if (format.mantissa_bits == 0) {
     const std::uint64_t mask = ~std::uint64_t{0} >> (64 - (8 * format.bytes));

@@ -9,7 +9,9 @@
 namespace crosstalk::device {
 
 Relay::Relay(Device& device, Duration patience)
-    : patience_(patience), memory_(device.allocate(Memory::pinned, sizeof(Flags))), flags_(new(memory_.get()) Flags) {}
+    : patience_(patience),
+      memory_(device.allocate(Memory::pinned, sizeof(Flags))),
+      flags_(new(memory_.get()) Flags) {}
 
 std::uint32_t Relay::add(Task task, Way way) {
   const std::scoped_lock lock(mutex_);

@@ -13,9 +13,9 @@
 
 namespace crosstalk::device {
 
-/// Runs host tasks in the order of one lane. The lane sets a flag in pinned memory and waits for another; a thread
-/// polls for the first, runs the task and sets the second. That takes a few microseconds, where a host function
-/// takes tens. Both flags return to zero each time, so the steps can be replayed in a graph.
+/// Runs host tasks in the order of one lane. The lane sets a flag in pinned memory and waits for another; a
+/// thread polls for the first, runs the task and sets the second. That takes a few microseconds, where a host
+/// function takes tens. Both flags return to zero each time, so the steps can be replayed in a graph.
 class Relay : Pinned {
  public:
   using Task = std::function<void(std::uint32_t argument)>;

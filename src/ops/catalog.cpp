@@ -51,8 +51,11 @@ const Kind& kind_named(std::string_view name) {
 MemoryNeeded memory_needed(const plan::Point& point, int ranks) {
   const std::vector<int> one_node(ranks);
   Place place{.per_rank = point.settings.devices, .node_of_rank = one_node};
-  place.info = {.backend = device::Backend::cuda, .cache_bytes = 50 << 20, .is_host = false,
-                .gemm_type = device::DataType::bf16, .slowest_flops = 1};
+  place.info = {.backend = device::Backend::cuda,
+                .cache_bytes = 50 << 20,
+                .is_host = false,
+                .gemm_type = device::DataType::bf16,
+                .slowest_flops = 1};
   std::vector<Description> descriptions;
   for (const plan::Op& op : point.ops) descriptions.push_back(describe(op, place));
   const PoolBytes bytes = lay_out(point, descriptions, place.info.cache_bytes).bytes;

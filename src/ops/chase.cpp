@@ -26,12 +26,15 @@ struct ChaseKernel {
 
 class Chase final : public Op {
  public:
-  explicit Chase(const Setup& setup) : chain_(setup.regions[0]), end_(setup.regions[1]), hops_(setup.args.integer("hops")) {
+  explicit Chase(const Setup& setup)
+      : chain_(setup.regions[0]), end_(setup.regions[1]), hops_(setup.args.integer("hops")) {
     if (setup.args.text("memory") == "peer" && setup.place.runs(setup.place.device)) {
-      distance_ = setup.transports.peers().distance(setup.local(), static_cast<int>(setup.args.integer("owner")));
+      distance_ =
+          setup.transports.peers().distance(setup.local(), static_cast<int>(setup.args.integer("owner")));
     }
     const std::int64_t words = chain_bytes(setup.args) / 8;
-    Pattern pattern{.kind = Pattern::Kind::chain, .type = device::DataType::u64, .step = words_per_hop, .length = words};
+    Pattern pattern{
+        .kind = Pattern::Kind::chain, .type = device::DataType::u64, .step = words_per_hop, .length = words};
     inputs.push_back({chain_, {0, words * 8}, pattern});
     pattern.step *= hops_;
     outputs.push_back({end_, {0, 8}, pattern});
@@ -40,8 +43,8 @@ class Chase final : public Op {
   void issue(const Turn& turn) override {
     const std::intptr_t chain = reinterpret_cast<std::intptr_t>(chain_.slot(turn.iteration)) + distance_;
     // Latency differs between SMs, so iterations go round them, in large steps.
-    const ChaseKernel kernel{reinterpret_cast<std::uint64_t*>(chain), reinterpret_cast<std::uint64_t*>(end_.base), hops_,
-                             turn.iteration * 37};
+    const ChaseKernel kernel{reinterpret_cast<std::uint64_t*>(chain),
+                             reinterpret_cast<std::uint64_t*>(end_.base), hops_, turn.iteration * 37};
     device::launch(turn.lane, kernel, {turn.lane.sms(), 1}, turn.stamps);
   }
 
@@ -51,7 +54,8 @@ class Chase final : public Op {
                             .needs = {{pool, chain_bytes(args), pool == Pool::device}, {Pool::device, 8}},
                             .longest = std::chrono::microseconds(10) * args.integer("hops"),
                             .count = args.integer("hops")};
-    if (args.text("memory") == "peer" && place.first_device == place.last_device && place.runs(static_cast<int>(args.integer("owner")))) {
+    if (args.text("memory") == "peer" && place.first_device == place.last_device &&
+        place.runs(static_cast<int>(args.integer("owner")))) {
       description.unsupported = "a device is not its own peer";
     }
     return description;

@@ -44,7 +44,8 @@ struct Draft {
   }
 };
 
-std::optional<std::array<std::int64_t, 2>> when(bool sends, std::int64_t source = 0, std::int64_t target = 0) {
+std::optional<std::array<std::int64_t, 2>> when(bool sends, std::int64_t source = 0,
+                                                std::int64_t target = 0) {
   return sends ? std::optional(std::array{source, target}) : std::nullopt;
 }
 
@@ -114,12 +115,14 @@ void hypercube(const Draft& d) {
     d.shape.unsupported = fmt::format("a hypercube needs a power of two of devices, not {}", d.n);
     return;
   }
-  for (int member = 0; member < d.n; ++member) d.shape.expected.push_back({member, d.block, d.own(member), member * d.block});
+  for (int member = 0; member < d.n; ++member)
+    d.shape.expected.push_back({member, d.block, d.own(member), member * d.block});
   d.round([&](int from, int to) { return when(from == to, d.own(from), from * d.block); });
   for (int held = 1; held < d.n; held *= 2) {
     add_round(d.transfer, [&](int from, int to, Moves& moves) {
       const std::int64_t offset = (from & ~(held - 1)) * d.block;
-      if (to == (from ^ held)) moves.push_back({.bytes = held * d.block, .source = offset, .target = offset, .forwarded = true});
+      if (to == (from ^ held))
+        moves.push_back({.bytes = held * d.block, .source = offset, .target = offset, .forwarded = true});
     });
   }
 }
@@ -131,7 +134,8 @@ void skewed_alltoall(const Draft& d) {
   std::vector<std::int64_t> starts{0};
   for (int to = 0; to < d.n; ++to) {
     const double slope = d.n == 1 ? 0 : std::min(skew, 1.0) * (d.n - 1 - (2 * to)) / (d.n - 1);
-    starts.push_back(starts.back() + (static_cast<std::int64_t>(static_cast<double>(d.block) * (1 + slope)) / 16 * 16));
+    starts.push_back(starts.back() +
+                     (static_cast<std::int64_t>(static_cast<double>(d.block) * (1 + slope)) / 16 * 16));
   }
   add_round(d.transfer, [&](int from, int to, Moves& moves) {
     const std::int64_t bytes = starts[to + 1] - starts[to];
@@ -150,7 +154,8 @@ void matrix_alltoall(const Draft& d, const Matrix& matrix) {
                            [&](std::int64_t sum, const auto& row) { return sum + row[to]; });
   };
   add_round(d.transfer, [&](int from, int to, Moves& moves) {
-    moves.push_back({.bytes = matrix[from][to], .source = sent_before(from, to), .target = received_before(from, to)});
+    moves.push_back(
+        {.bytes = matrix[from][to], .source = sent_before(from, to), .target = received_before(from, to)});
   });
   for (int member = 0; member < d.n; ++member) {
     d.transfer.send_bytes = std::max(d.transfer.send_bytes, sent_before(member, d.n));
@@ -166,7 +171,8 @@ void alltoallv(const Draft& d) {
   } else if (std::ssize(matrix) == d.n && d.args.integer("chunks") == 1) {
     matrix_alltoall(d, matrix);
   } else {
-    d.shape.unsupported = "a matrix describes one call among all devices, so it allows no split and no chunks";
+    d.shape.unsupported =
+        "a matrix describes one call among all devices, so it allows no split and no chunks";
   }
   d.shape.bytes = std::max(d.transfer.send_bytes, d.transfer.receive_bytes);
   d.shape.alg_bytes = static_cast<double>(d.shape.bytes);
@@ -200,7 +206,8 @@ constexpr auto collective_rows = std::to_array<CollectiveRow>({
 });
 // clang-format on
 
-void shape_collective(const CollectiveRow& row, Shape& shape, std::int64_t size, const Args& args, const Place& place) {
+void shape_collective(const CollectiveRow& row, Shape& shape, std::int64_t size, const Args& args,
+                      const Place& place) {
   transport::Transfer& transfer = shape.transfer;
   const int n = transfer.size();
   transfer.collective = row.call;
@@ -217,10 +224,13 @@ void shape_collective(const CollectiveRow& row, Shape& shape, std::int64_t size,
   row.shape({shape, transfer, args, n, block});
 
   if (shape.bytes == 0 && shape.unsupported.empty()) {
-    shape.unsupported = fmt::format("the count is 0: it takes at least {} bytes", row.divided ? std::int64_t{16} * n : width);
+    shape.unsupported =
+        fmt::format("the count is 0: it takes at least {} bytes", row.divided ? std::int64_t{16} * n : width);
   }
-  if (args.flag("in_place") && !row.has_in_place) shape.unsupported = fmt::format("{} cannot be in place", row.name);
-  if (transfer.root >= n) shape.unsupported = fmt::format("the root is {}, but a group has {} devices", transfer.root, n);
+  if (args.flag("in_place") && !row.has_in_place)
+    shape.unsupported = fmt::format("{} cannot be in place", row.name);
+  if (transfer.root >= n)
+    shape.unsupported = fmt::format("the root is {}, but a group has {} devices", transfer.root, n);
   if (!place.runs(transfer.members.front()) || !place.runs(transfer.members.back())) {
     shape.unsupported = "a collective needs every device of its group";
   }
@@ -234,15 +244,24 @@ std::vector<Kind> collective_kinds() {
   std::vector<Kind> kinds;
   for (const CollectiveRow& row : collective_rows) {
     // All take the same keys, so that one op can sweep over them.
-    std::vector<Key> keys{
-        size_key("as in nccl-tests: the larger of a device's two buffers"),
-        {"type", KeyType::choice, "float", "of the elements", {data_type_names.begin(), data_type_names.end()}},
-        {"reduction", KeyType::choice, "sum", "where there is one", {reduction_names.begin(), reduction_names.end()}},
-        {"root", KeyType::rank, "0", "where there is one; within each group"},
-        {"in_place", KeyType::boolean, "false", "one buffer for sending and receiving"}};
+    std::vector<Key> keys{size_key("as in nccl-tests: the larger of a device's two buffers"),
+                          {"type",
+                           KeyType::choice,
+                           "float",
+                           "of the elements",
+                           {data_type_names.begin(), data_type_names.end()}},
+                          {"reduction",
+                           KeyType::choice,
+                           "sum",
+                           "where there is one",
+                           {reduction_names.begin(), reduction_names.end()}},
+                          {"root", KeyType::rank, "0", "where there is one; within each group"},
+                          {"in_place", KeyType::boolean, "false", "one buffer for sending and receiving"}};
     if (row.shape == alltoallv) {
-      keys.push_back({"skew", KeyType::percent, "0%", "the first device gets this much more than the mean, the last less"});
-      keys.push_back({"matrix", KeyType::matrix, "", "a file of the bytes from each row to each column, instead of `size`"});
+      keys.push_back({"skew", KeyType::percent, "0%",
+                      "the first device gets this much more than the mean, the last less"});
+      keys.push_back({"matrix", KeyType::matrix, "",
+                      "a file of the bytes from each row to each column, instead of `size`"});
     }
     kinds.push_back(transfer_kind({row.name, row.help, keys}, std::bind_front(shape_collective, row)));
   }

@@ -6,7 +6,8 @@
 namespace crosstalk::ops {
 namespace {
 
-constexpr auto memory_names = std::to_array<std::string_view>({"device", "pinned", "pageable"});  // as in Pool
+constexpr auto memory_names =
+    std::to_array<std::string_view>({"device", "pinned", "pageable"});  // as in Pool
 
 class Copy final : public Op {
  public:
@@ -22,7 +23,8 @@ class Copy final : public Op {
 
   void issue(const Turn& turn) override {
     if (kernel_) {
-      device::launch_copy(turn.lane, to_.slot(turn.iteration), from_.slot(turn.iteration), bytes_, blocks_, turn.stamps);
+      device::launch_copy(turn.lane, to_.slot(turn.iteration), from_.slot(turn.iteration), bytes_, blocks_,
+                          turn.stamps);
     } else {
       turn.lane.copy(to_.slot(turn.iteration), from_.slot(turn.iteration), bytes_);
     }

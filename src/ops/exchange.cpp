@@ -8,10 +8,11 @@ namespace crosstalk::ops {
 namespace {
 
 enum class Topology { ring, chain, pair, pairs, fan_out, fan_in, grid2d, grid3d };
-constexpr auto topology_names =
-    std::to_array<std::string_view>({"ring", "chain", "pair", "pairs", "fan-out", "fan-in", "grid2d", "grid3d"});
+constexpr auto topology_names = std::to_array<std::string_view>(
+    {"ring", "chain", "pair", "pairs", "fan-out", "fan-in", "grid2d", "grid3d"});
 
-/// A member's partner in a round of a tournament in which everyone meets once; with an odd number, one sits out.
+/// A member's partner in a round of a tournament in which everyone meets once; with an odd number, one sits
+/// out.
 int opponent(int member, int members, std::int64_t round) {
   const int circle = members - 1 + (members % 2);  // the odd number that rotates about a fixed member
   const int pivot = static_cast<int>(round % circle);
@@ -26,7 +27,8 @@ std::vector<int> grid_sides(int members, int dimensions) {
     for (; members % factor == 0; members /= factor) factors.push_back(factor);
   }
   std::vector<int> sides(dimensions, 1);
-  for (auto factor = factors.rbegin(); factor != factors.rend(); ++factor) *std::ranges::min_element(sides) *= *factor;
+  for (auto factor = factors.rbegin(); factor != factors.rend(); ++factor)
+    *std::ranges::min_element(sides) *= *factor;
   std::ranges::sort(sides, std::greater());
   return sides;
 }
@@ -44,7 +46,8 @@ class Exchange {
     for (const int side : sides) {
       // A face of a fixed domain shrinks as the other sides are cut.
       const bool strong = dimensions > 1 && args_.text("scaling") == "strong";
-      const std::int64_t face = strong ? std::max<std::int64_t>(size / (n_ / side), std::min<std::int64_t>(size, 1)) : size;
+      const std::int64_t face =
+          strong ? std::max<std::int64_t>(size / (n_ / side), std::min<std::int64_t>(size, 1)) : size;
       shape_.bytes = std::max(shape_.bytes, face);
       for (const int direction : {1, -1}) {
         if (direction < 0 && !both_ways) continue;
@@ -55,7 +58,8 @@ class Exchange {
           return transport::Move{.bytes = linked ? face : 0, .source = offset, .target = offset};
         });
         offset += padded(face);
-        // Without wrapping, a side of two gives each member one neighbour. A side of one is a copy within the device.
+        // Without wrapping, a side of two gives each member one neighbour. A side of one is a copy within the
+        // device.
         if (n_ == 1 || (side > 1 && (periodic || side > 2 || direction > 0))) busiest += face;
       }
       stride *= side;
@@ -111,19 +115,28 @@ void shape_exchange(Shape& shape, std::int64_t size, const Args& args, const Pla
     case Topology::ring:
     case Topology::chain: exchange.along_grid(message, 1, topology == Topology::ring, both_ways); break;
     case Topology::grid2d:
-    case Topology::grid3d: exchange.along_grid(size, topology == Topology::grid2d ? 2 : 3, args.flag("periodic"), true); break;
+    case Topology::grid3d:
+      exchange.along_grid(size, topology == Topology::grid2d ? 2 : 3, args.flag("periodic"), true);
+      break;
     case Topology::pair:
-      exchange.between(message, [&](int from, int to) { return from == source && to == target; }, both_ways, false);
+      exchange.between(
+          message, [&](int from, int to) { return from == source && to == target; }, both_ways, false);
       if (source == target) shape.unsupported = "a device is not its own peer";
       break;
     case Topology::pairs:
-      exchange.between(message, [&](int from, int to) { return to == opponent(from, n, round); }, false, false);
+      exchange.between(
+          message, [&](int from, int to) { return to == opponent(from, n, round); }, false, false);
       break;
-    case Topology::fan_out: exchange.between(message, [&](int from, int) { return from == source; }, both_ways, both_ways); break;
-    case Topology::fan_in: exchange.between(message, [&](int, int to) { return to == target; }, both_ways, true); break;
+    case Topology::fan_out:
+      exchange.between(message, [&](int from, int) { return from == source; }, both_ways, both_ways);
+      break;
+    case Topology::fan_in:
+      exchange.between(message, [&](int, int to) { return to == target; }, both_ways, true);
+      break;
   }
   if (topology == Topology::fan_out || topology == Topology::fan_in) shape.alg_bytes *= n - 1;
-  if (std::max(source, target) >= n) shape.unsupported = "`from` and `to` count within a group, and this one is too small";
+  if (std::max(source, target) >= n)
+    shape.unsupported = "`from` and `to` count within a group, and this one is too small";
   if (size == 0) shape.unsupported = "there is nothing to send";
   shape.transfer.count = shape.bytes;
   shape.bus_factor = 1;
@@ -137,12 +150,16 @@ Kind exchange_kind() {
       {"exchange",
        "messages between neighbours; its bandwidth is that of the busiest device, in one direction",
        {size_key("of each message"),
-        {"pattern", KeyType::choice, "ring", "who sends to whom; in `pairs` and grids, partners send to each other",
+        {"pattern",
+         KeyType::choice,
+         "ring",
+         "who sends to whom; in `pairs` and grids, partners send to each other",
          {topology_names.begin(), topology_names.end()}},
         {"from", KeyType::rank, "0", "the sender of `pair` and `fan-out`"},
         {"to", KeyType::rank, "0", "the receiver of `pair` and `fan-in`"},
         {"both_ways", KeyType::boolean, "false", "every message also goes the other way"},
-        {"round", KeyType::integer, "0", "of `pairs`: n - 1 rounds cover all pairs of n devices, or n rounds for an odd n"},
+        {"round", KeyType::integer, "0",
+         "of `pairs`: n - 1 rounds cover all pairs of n devices, or n rounds for an odd n"},
         {"periodic", KeyType::boolean, "true", "a grid wraps around"}}},
       shape_exchange);
 }

@@ -14,7 +14,8 @@ struct FmaKernel {
 
   CROSSTALK_PORTABLE void operator()(device::Thread thread) const {
     std::array<float, fma_chains> values{};
-    for (int i = 0; i < fma_chains; ++i) values[i] = static_cast<float>((thread.thread * fma_chains) + i) / 4096;
+    for (int i = 0; i < fma_chains; ++i)
+      values[i] = static_cast<float>((thread.thread * fma_chains) + i) / 4096;
     // x * x - 1.9 wanders about [-1.9, 1.71] for ever, so the bits keep changing as they do in real work.
     for (std::int64_t left = rounds; left > 0; left -= 1 << 20) {
       const int count = left < 1 << 20 ? static_cast<int>(left) : 1 << 20;
@@ -61,7 +62,13 @@ class Fma final : public Op {
 
 Kind fma_kind() {
   return {{"fma", "an arithmetic-bound kernel, which touches no memory",
-           with_load_keys({{"rounds", KeyType::integer, "10000", "of eight multiply-adds in each thread", {}, 1, 1'000'000'000'000},
+           with_load_keys({{"rounds",
+                            KeyType::integer,
+                            "10000",
+                            "of eight multiply-adds in each thread",
+                            {},
+                            1,
+                            1'000'000'000'000},
                            blocks_key("0", "of 256 threads; 0 fills the device")})},
           Fma::describe,
           make_op<Fma>};

@@ -35,12 +35,14 @@ std::int64_t runqueue_since_last_step(std::int64_t now) {
 class Handoff final : public Op {
  public:
   explicit Handoff(const Setup& setup)
-      : signal_(choice_of<Signal>(setup.args, "signal", signal_names)), duration_(setup.args.duration("duration")) {
+      : signal_(choice_of<Signal>(setup.args, "signal", signal_names)),
+        duration_(setup.args.duration("duration")) {
     if (signal_ == Signal::blocking_event) event_ = setup.device().make_event({.blocking = true});
     if (signal_ < Signal::stream_value) return;
     relay_ = &setup.relay();
-    task_ = relay_->add([this](std::uint32_t) { step_(); },
-                        signal_ == Signal::stream_value ? device::Relay::Way::stream_value : device::Relay::Way::mailbox);
+    task_ = relay_->add([this](std::uint32_t) { step_(); }, signal_ == Signal::stream_value
+                                                                ? device::Relay::Way::stream_value
+                                                                : device::Relay::Way::mailbox);
   }
 
   void issue(const Turn& turn) override {
@@ -104,7 +106,11 @@ class Handoff final : public Op {
 Kind handoff_kind() {
   return {{"handoff",
            "CPU code between two GPU steps",
-           {{"signal", KeyType::choice, {}, "how each side tells the other", {signal_names.begin(), signal_names.end()}},
+           {{"signal",
+             KeyType::choice,
+             {},
+             "how each side tells the other",
+             {signal_names.begin(), signal_names.end()}},
             {"duration", KeyType::duration, "0", "CPU time of the host's step", {}, 0, longest_ns}}},
           Handoff::describe,
           make_op<Handoff>};

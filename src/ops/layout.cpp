@@ -30,7 +30,8 @@ Description describe(const plan::Op& op, Place& place) {
   return description;
 }
 
-Layout lay_out(const plan::Point& point, std::span<const Description> descriptions, std::int64_t cache_bytes) {
+Layout lay_out(const plan::Point& point, std::span<const Description> descriptions,
+               std::int64_t cache_bytes) {
   std::vector<int> rotating_ops(point.lanes.size());
   for (std::size_t i = 0; i < descriptions.size(); ++i) {
     rotating_ops[point.ops[i].lane] += rotating_bytes(descriptions[i]) > 0 ? 1 : 0;
@@ -46,9 +47,11 @@ Layout lay_out(const plan::Point& point, std::span<const Description> descriptio
     auto& entries = layout.entries.emplace_back();
     for (const Need& need : description.needs) {
       std::int64_t& used = layout.bytes[need.pool];
-      const Layout::Entry entry{need.pool, used, stride_of(need), need.rotates ? rotating_slots : description.slots};
+      const Layout::Entry entry{need.pool, used, stride_of(need),
+                                need.rotates ? rotating_slots : description.slots};
       entries.push_back(entry);
-      const double total = static_cast<double>(used) + (static_cast<double>(entry.stride) * static_cast<double>(entry.slots));
+      const double total =
+          static_cast<double>(used) + (static_cast<double>(entry.stride) * static_cast<double>(entry.slots));
       used = static_cast<std::int64_t>(std::min(total, beyond_any_memory));
     }
   }

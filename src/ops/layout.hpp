@@ -32,8 +32,8 @@ struct Layout {
   PoolBytes bytes;
 };
 
-/// The ops of a lane together rotate through twice the cache. Equal needs give equal layouts, which peer access
-/// relies on.
+/// The ops of a lane together rotate through twice the cache. Equal needs give equal layouts, which peer
+/// access relies on.
 Layout lay_out(const plan::Point& point, std::span<const Description> descriptions, std::int64_t cache_bytes);
 
 }  // namespace crosstalk::ops

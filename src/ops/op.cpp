@@ -20,7 +20,8 @@ Key blocks_key(std::string_view fallback, std::string_view help) {
 }
 
 Key scaling_key() {
-  return {"scaling", KeyType::choice, "weak", "`strong` divides the work among the devices", {"weak", "strong"}};
+  return {
+      "scaling", KeyType::choice, "weak", "`strong` divides the work among the devices", {"weak", "strong"}};
 }
 
 Key engine_key() {
@@ -42,10 +43,14 @@ std::int64_t scaled(const Args& args, std::int64_t value, const Place& place) {
 device::Grid filling_grid(const Args& args, const Place& place) {
   if (place.info.is_host) return {1, 1};
   const device::Grid grid{args.integer("blocks")};
-  return grid.blocks > 0 ? grid : device::Grid{std::int64_t{place.info.sms} * (place.info.threads_per_sm / grid.threads)};
+  return grid.blocks > 0
+             ? grid
+             : device::Grid{std::int64_t{place.info.sms} * (place.info.threads_per_sm / grid.threads)};
 }
 
 Duration time_to_move(double bytes) { return bounded_time(bytes / 5e7); }
-Duration time_to_compute(double flops, const Place& place) { return bounded_time(flops / place.info.slowest_flops); }
+Duration time_to_compute(double flops, const Place& place) {
+  return bounded_time(flops / place.info.slowest_flops);
+}
 
 }  // namespace crosstalk::ops

@@ -31,7 +31,7 @@ struct Place {
   std::span<const int> node_of_rank;
   int first_device = 0;  // those that run the op
   int last_device = std::numeric_limits<int>::max();
-  device::Info info;  // with the SMs of the op's lane
+  device::Info info;     // with the SMs of the op's lane
   bool one_gpu = false;  // the rank's devices are partitions of one GPU, or CPU devices
   bool mpi_reads_device = false;
 
@@ -58,14 +58,14 @@ enum class Timing { stamps, events, only_stamps, host };
 struct Description {
   Role role = Role::compute;
   Timing timing = Timing::stamps;
-  std::vector<Need> needs;  // as many on every device
-  std::int64_t slots = 1;   // that one iteration uses
-  std::string unsupported;  // why it cannot run here
-  bool idle = false;        // this device takes no part, beyond what Place::runs says
-  bool drains_lane = false;  // the host waits for the lane first
-  bool blocks_host = false;  // issuing it may wait for the device
-  bool capturable = true;    // in a graph
-  bool reentrant = true;     // iterations may overlap, on a lane with several streams
+  std::vector<Need> needs;    // as many on every device
+  std::int64_t slots = 1;     // that one iteration uses
+  std::string unsupported;    // why it cannot run here
+  bool idle = false;          // this device takes no part, beyond what Place::runs says
+  bool drains_lane = false;   // the host waits for the lane first
+  bool blocks_host = false;   // issuing it may wait for the device
+  bool capturable = true;     // in a graph
+  bool reentrant = true;      // iterations may overlap, on a lane with several streams
   std::int64_t launches = 1;  // entries that it puts in a queue
   Duration longest{};         // a pessimistic time, for the first run's deadline
   // For the trace; see trace::Op.

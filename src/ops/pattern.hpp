@@ -1,7 +1,7 @@
 #pragma once
 
-// The data in buffers. Every element is a pure function of its position, so that any device can work out what it
-// should have received without being told.
+// The data in buffers. Every element is a pure function of its position, so that any device can work out what
+// it should have received without being told.
 
 #include <cmath>
 #include <cstdint>
@@ -18,8 +18,9 @@ CROSSTALK_PORTABLE inline std::uint64_t scramble(std::uint64_t stream, std::uint
   return bits ^ (bits >> 32);
 }
 
-/// Inputs for a reduction whose result is exact in any order, type and number of members. For each element a few
-/// members, chosen by its position, hold random whole numbers that are small enough; the rest hold the filler.
+/// Inputs for a reduction whose result is exact in any order, type and number of members. For each element a
+/// few members, chosen by its position, hold random whole numbers that are small enough; the rest hold the
+/// filler.
 struct Terms {
   int members = 1;
   int random_members = 1;
@@ -131,7 +132,8 @@ struct Pattern {
 
   [[nodiscard]] CROSSTALK_PORTABLE double product(std::int64_t row) const {
     double sum = 0;
-    for (std::int64_t k = 0; k < length; ++k) sum += noise(seed, (row * length) + k) * noise(seed + 1, (step * length) + k);
+    for (std::int64_t k = 0; k < length; ++k)
+      sum += noise(seed, (row * length) + k) * noise(seed + 1, (step * length) + k);
     return sum;
   }
 };
@@ -143,14 +145,16 @@ inline Terms Terms::choose(device::DataType type, device::Reduction reduction, i
   if (format.mantissa_bits > 0) exact = fmin(0x1p30, ldexp(1.0, format.mantissa_bits + 1));
   const auto at_most = [&](double count) { return static_cast<int>(fmin(members, count)); };
   const auto whole = [](double value) { return static_cast<std::uint32_t>(value); };
-  if (reduction == device::Reduction::prod) return {members, at_most(3), whole(cbrt(exact + 0.5)), format.is_signed};
+  if (reduction == device::Reduction::prod)
+    return {members, at_most(3), whole(cbrt(exact + 0.5)), format.is_signed};
   if (reduction == device::Reduction::max || reduction == device::Reduction::min) {
     return {members, at_most(8), whole(exact), format.is_signed};
   }
   // Weights double a term. Fillers get half of the range if that is enough for them.
   const int random_members = at_most(fmin(8, exact / 4));
   const bool filled = members > random_members && 4.0 * members <= exact;
-  return {members, random_members, whole((filled ? exact / 2 : exact) / (2 * random_members)), false, filled ? 1 : 0};
+  return {members, random_members, whole((filled ? exact / 2 : exact) / (2 * random_members)), false,
+          filled ? 1 : 0};
 }
 
 }  // namespace crosstalk::ops

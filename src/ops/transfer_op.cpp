@@ -21,21 +21,45 @@ constexpr auto registration_names = std::to_array<std::string_view>({"none", "lo
 
 std::vector<Key> transport_keys() {
   return {
-      {"via", KeyType::choice, "auto", "`auto` is NCCL on GPUs, MPI on the CPU device, and p2p among devices that are neither's",
+      {"via",
+       KeyType::choice,
+       "auto",
+       "`auto` is NCCL on GPUs, MPI on the CPU device, and p2p among devices that are neither's",
        {"auto", "nccl", "p2p", "mpi"}},
-      {"split", KeyType::split, "none", "sub-communicators: `node`, or `and`, `or`, `mod` or `div` and a number, applied to the rank"},
-      {"chunks", KeyType::integer, "1", "calls, one after another, among which `size` is divided", {}, 1, 1024},
+      {"split", KeyType::split, "none",
+       "sub-communicators: `node`, or `and`, `or`, `mod` or `div` and a number, applied to the rank"},
+      {"chunks",
+       KeyType::integer,
+       "1",
+       "calls, one after another, among which `size` is divided",
+       {},
+       1,
+       1024},
       {"aggregate", KeyType::integer, "1", "transfers of `size` each in one group", {}, 1, 1024},
       scaling_key(),
       engine_key(),
-      {"direction", KeyType::choice, "push", "p2p: the sender writes, or the receiver reads", {"push", "pull"}},
+      {"direction",
+       KeyType::choice,
+       "push",
+       "p2p: the sender writes, or the receiver reads",
+       {"push", "pull"}},
       blocks_key("0", "p2p: of the copy kernel; 0 is one on each SM"),
       {"max_ctas", KeyType::integer, "0", "NCCL: most blocks; 0 leaves it to NCCL", {}, 0, 64},
-      {"cta_policy", KeyType::choice, "default", "NCCL: its CTA policy", {policy_names.begin(), policy_names.end()}},
-      {"algorithm", KeyType::choice, "auto", "NCCL: its algorithm",
+      {"cta_policy",
+       KeyType::choice,
+       "default",
+       "NCCL: its CTA policy",
+       {policy_names.begin(), policy_names.end()}},
+      {"algorithm",
+       KeyType::choice,
+       "auto",
+       "NCCL: its algorithm",
        {"auto", "ring", "tree", "collnetdirect", "collnetchain", "nvls", "nvlstree", "pat"}},
       {"protocol", KeyType::choice, "auto", "NCCL: its protocol", {"auto", "ll", "ll128", "simple"}},
-      {"register", KeyType::choice, "none", "NCCL: registered buffers, or symmetric windows",
+      {"register",
+       KeyType::choice,
+       "none",
+       "NCCL: registered buffers, or symmetric windows",
        {registration_names.begin(), registration_names.end()}},
   };
 }
@@ -90,7 +114,8 @@ Shape make_shape(const Shaper& shaper, const Args& args, const Place& place) {
 }
 
 transport::Route make_route(const Args& args, const Place& place, const Transfer& transfer) {
-  transport::Route route{.split = parse_split(args.text("split")), .aggregate = static_cast<int>(args.integer("aggregate"))};
+  transport::Route route{.split = parse_split(args.text("split")),
+                         .aggregate = static_cast<int>(args.integer("aggregate"))};
   if (args.text("via") != "auto") {
     route.via = choice_of<Via>(args, "via", via_names);
   } else if (place.per_rank > 1 && place.one_gpu) {
@@ -98,7 +123,8 @@ transport::Route make_route(const Args& args, const Place& place, const Transfer
   } else {
     route.via = place.info.is_host ? Via::mpi : Via::nccl;
   }
-  route.p2p = {args.text("engine") == "kernel", args.text("direction") == "pull", static_cast<int>(args.integer("blocks"))};
+  route.p2p = {args.text("engine") == "kernel", args.text("direction") == "pull",
+               static_cast<int>(args.integer("blocks"))};
   const auto chosen = [&](std::string_view key) { return args.text(key) == "auto" ? "" : args.text(key); };
   route.nccl = {static_cast<int>(args.integer("max_ctas")), choice_of<int>(args, "cta_policy", policy_names),
                 chosen("algorithm"), chosen("protocol")};
@@ -122,8 +148,10 @@ std::string obstacle(const transport::Route& route, const Transfer& transfer, co
     return reduces(transfer.collective) ? "p2p only moves data, and cannot reduce it" : "";
   }
   if (place.info.is_host) return "NCCL needs GPUs";
-  if (place.per_rank > 1 && place.one_gpu) return "NCCL needs a GPU for each device, and these are partitions of one";
-  if (place.per_rank > 1 && route.registration == transport::Registration::window) return "windows need one device in each rank";
+  if (place.per_rank > 1 && place.one_gpu)
+    return "NCCL needs a GPU for each device, and these are partitions of one";
+  if (place.per_rank > 1 && route.registration == transport::Registration::window)
+    return "windows need one device in each rank";
   if (transfer.type >= device::DataType::f8e4m3 && reduces(transfer.collective) && !place.info.reduces_fp8) {
     return "NCCL reduces 8-bit floats only from compute capability 9.0 on";
   }
@@ -142,7 +170,7 @@ std::vector<Need> buffer_needs(const transport::Route& route, const Transfer& tr
           {Pool::pinned, route.staged ? receive : 0}};
 }
 
-std::vector<int> peers_of(const Transfer& transfer, std::vector<Move> transport::Round::*side) {
+std::vector<int> peers_of(const Transfer& transfer, std::vector<Move> transport::Round::* side) {
   std::set<int> peers;
   for (const transport::Round& round : transfer.rounds) {
     for (const Move& move : round.*side) peers.insert(transfer.members[move.peer]);
@@ -156,7 +184,8 @@ Description describe_transfer(const Shaper& shaper, const Args& args, const Plac
   const transport::Route route = make_route(args, place, transfer);
   const std::int64_t chunks = args.integer("chunks");
   const bool alone = transfer.size() == 1;
-  Description description{.role = Role::communication, .timing = Timing::events, .needs = buffer_needs(route, transfer)};
+  Description description{
+      .role = Role::communication, .timing = Timing::events, .needs = buffer_needs(route, transfer)};
   description.slots = chunks * route.aggregate;
   description.unsupported = obstacle(route, transfer, place);
   if (description.unsupported.empty()) description.unsupported = shape.unsupported;
@@ -166,7 +195,8 @@ Description describe_transfer(const Shaper& shaper, const Args& args, const Plac
   description.launches = description.slots * (route.via == Via::p2p ? 2 + std::min(transfer.size(), 32) : 4);
   description.bytes = shape.bytes * chunks;
   description.count = transfer.count * chunks;
-  description.alg_bytes = alone && transfer.in_place ? 0 : shape.alg_bytes * static_cast<double>(description.slots);
+  description.alg_bytes =
+      alone && transfer.in_place ? 0 : shape.alg_bytes * static_cast<double>(description.slots);
   description.longest = time_to_move(description.alg_bytes);
   description.bus_factor = alone ? 0 : shape.bus_factor;
   description.via = via_names[static_cast<std::size_t>(route.via)];
@@ -191,13 +221,15 @@ class TransferOp final : public Op {
     const int receiving = shape_.transfer.in_place ? 0 : 1;
     buffers_ = {regions[0], regions[receiving], regions[2], regions[3], regions[3 + receiving]};
     route_.lane = setup.lane;
-    channel_ = setup.transports.open(shape_.transfer, route_, buffers_, {setup.devices, setup.local(), setup.relay});
+    channel_ =
+        setup.transports.open(shape_.transfer, route_, buffers_, {setup.devices, setup.local(), setup.relay});
     list_data(setup.seed);
   }
 
   void issue(const Turn& turn) override {
     const int rounds = channel_->phases();
-    channel_->issue(turn.lane, turn.phase % rounds, ((turn.iteration * chunks_) + (turn.phase / rounds)) * route_.aggregate);
+    channel_->issue(turn.lane, turn.phase % rounds,
+                    ((turn.iteration * chunks_) + (turn.phase / rounds)) * route_.aggregate);
   }
 
   [[nodiscard]] int phases() const override { return chunks_ * channel_->phases(); }
@@ -221,17 +253,27 @@ class TransferOp final : public Op {
     // Groups have data of their own, so that a message from another group shows.
     seed += static_cast<std::uint64_t>(transfer.members.front()) << 48;
     if (!reduces(transfer.collective)) {
-      inputs.push_back({buffers_.send, transfer.reads, {.seed = seed, .origin = transfer.reads.offset, .member = transfer.me}});
+      inputs.push_back({buffers_.send,
+                        transfer.reads,
+                        {.seed = seed, .origin = transfer.reads.offset, .member = transfer.me}});
       for (const Move& move : shape_.expected) {
-        outputs.push_back({buffers_.receive, {move.target, move.bytes}, {.seed = seed, .origin = move.source, .member = move.peer}});
+        outputs.push_back({buffers_.receive,
+                           {move.target, move.bytes},
+                           {.seed = seed, .origin = move.source, .member = move.peer}});
       }
       return;
     }
-    Pattern pattern{Pattern::Kind::contribution, transfer.type, seed, 0, transfer.me, transfer.reduction,
+    Pattern pattern{Pattern::Kind::contribution,
+                    transfer.type,
+                    seed,
+                    0,
+                    transfer.me,
+                    transfer.reduction,
                     Terms::choose(transfer.type, transfer.reduction, transfer.size())};
     inputs.push_back({buffers_.send, transfer.reads, pattern});
     pattern.kind = Pattern::Kind::reduced;
-    if (transfer.collective == transport::Collective::reduce_scatter) pattern.origin = transfer.me * transfer.count;
+    if (transfer.collective == transport::Collective::reduce_scatter)
+      pattern.origin = transfer.me * transfer.count;
     if (transfer.writes.bytes > 0) outputs.push_back({buffers_.receive, transfer.writes, pattern});
   }
 
@@ -258,7 +300,8 @@ void add_round(Transfer& transfer, const Messages& messages) {
     add(transfer.me, ahead, ahead, round.sends);
     add(behind, transfer.me, behind, round.receives);
   }
-  for (auto* moves : {&round.sends, &round.receives}) std::erase_if(*moves, [](const Move& move) { return move.bytes == 0; });
+  for (auto* moves : {&round.sends, &round.receives})
+    std::erase_if(*moves, [](const Move& move) { return move.bytes == 0; });
 }
 
 Kind transfer_kind(KindSchema schema, const Shaper& shaper) {

@@ -15,8 +15,9 @@ namespace crosstalk::ops {
 /// One call's worth of communication, as one member sees it.
 struct Shape {
   transport::Transfer transfer;
-  std::vector<transport::Move> expected;  // what must arrive, from where it began; by default the rounds' receives
-  std::int64_t bytes = 0;                 // nccl-tests' size column
+  std::vector<transport::Move>
+      expected;            // what must arrive, from where it began; by default the rounds' receives
+  std::int64_t bytes = 0;  // nccl-tests' size column
   double alg_bytes = 0;
   double bus_factor = 0;
   bool lists_peers = false;
@@ -29,7 +30,8 @@ using Shaper = std::function<void(Shape& shape, std::int64_t size, const Args& a
 /// Appends the messages from one member to another, with any `peer`.
 using Messages = std::function<void(int from, int to, std::vector<transport::Move>& moves)>;
 
-/// Adds this member's part of a round. Members start with their next neighbour, so that no one is everyone's first.
+/// Adds this member's part of a round. Members start with their next neighbour, so that no one is everyone's
+/// first.
 void add_round(transport::Transfer& transfer, const Messages& messages);
 
 /// A kind with the transports' keys after its own.

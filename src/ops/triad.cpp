@@ -26,14 +26,17 @@ struct TriadKernel {
   std::int64_t passes;  // over consecutive slots
   std::int64_t first_slot;
 
-  [[nodiscard]] CROSSTALK_PORTABLE std::int64_t tiles() const { return (quads + tile_quads - 1) / tile_quads; }
+  [[nodiscard]] CROSSTALK_PORTABLE std::int64_t tiles() const {
+    return (quads + tile_quads - 1) / tile_quads;
+  }
 
   CROSSTALK_PORTABLE void operator()(device::Thread thread) const {
     for (std::int64_t tile = thread.block; tile < tiles() * passes; tile += thread.blocks) {
       const std::int64_t base = (first_slot + (tile / tiles())) % slots * stride;
       const std::int64_t begin = tile % tiles() * tile_quads;
       const std::int64_t end = base + (begin + tile_quads < quads ? begin + tile_quads : quads);
-      for (std::int64_t at = base + begin + thread.thread; at < end; at += std::int64_t{per_thread} * thread.threads) {
+      for (std::int64_t at = base + begin + thread.thread; at < end;
+           at += std::int64_t{per_thread} * thread.threads) {
         std::array<Quad, per_thread> sums{};
         for (std::int64_t j = 0, i = at; j < per_thread; ++j, i += thread.threads) {
           if (i >= end) continue;
@@ -56,14 +59,23 @@ class Triad final : public Op {
     const auto& regions = setup.regions;
     const auto array = [&](int i) { return reinterpret_cast<Quad*>(regions[i].base); };
     constexpr std::int64_t width = sizeof(Quad);
-    kernel_ = {array(0), array(1), array(2), bytes / width, regions[0].stride / width, regions[0].slots,
-               setup.args.integer("passes"), 0};
+    kernel_ = {array(0),
+               array(1),
+               array(2),
+               bytes / width,
+               regions[0].stride / width,
+               regions[0].slots,
+               setup.args.integer("passes"),
+               0};
     if (grid_.blocks == 0) grid_.blocks = std::min<std::int64_t>(kernel_.tiles() * kernel_.passes, 1 << 30);
     // It is the weighted sum of two members.
-    Pattern pattern{.kind = Pattern::Kind::contribution, .type = device::DataType::f32, .seed = setup.seed,
+    Pattern pattern{.kind = Pattern::Kind::contribution,
+                    .type = device::DataType::f32,
+                    .seed = setup.seed,
                     .reduction = device::Reduction::mulsum};
     pattern.terms = Terms::choose(pattern.type, pattern.reduction, 2);
-    for (; pattern.member < 2; ++pattern.member) inputs.push_back({regions[1 + pattern.member], {0, bytes}, pattern});
+    for (; pattern.member < 2; ++pattern.member)
+      inputs.push_back({regions[1 + pattern.member], {0, bytes}, pattern});
     pattern.kind = Pattern::Kind::reduced;
     outputs.push_back({regions[0], {0, bytes}, pattern});
   }
@@ -96,7 +108,8 @@ class Triad final : public Op {
 
 Kind triad_kind() {
   return {{"triad", "a memory-bound kernel, a = b + 2c; its bandwidth counts all three arrays",
-           with_load_keys({size_key("of each array, in whole 16 bytes"), blocks_key("0", "of 256 threads; 0 is one for every 16 KiB")})},
+           with_load_keys({size_key("of each array, in whole 16 bytes"),
+                           blocks_key("0", "of 256 threads; 0 is one for every 16 KiB")})},
           Triad::describe,
           make_op<Triad>};
 }

@@ -6,13 +6,17 @@
 #include "device/kernel.hpp"
 
 namespace crosstalk::ops {
+namespace {
 
-struct Verifier::Tally {
+struct Tally {
   std::uint64_t wrong = 0;
-  std::uint64_t first = 0;  // offset, expected byte and found byte, inverted so that the lowest offset is the largest
+  std::uint64_t first =
+      0;  // offset, expected byte and found byte, inverted so that the lowest offset is the largest
 };
 
-struct Verifier::Kernel {
+struct VerifyKernel {
+  using Action = Verifier::Action;
+
   Action action;
   std::byte* base;
   std::int64_t offset;
@@ -33,7 +37,8 @@ struct Verifier::Kernel {
       const std::int64_t at = offset + (unit * width);
       std::byte* address = base + (slot * stride) + at;
       const double value = words ? 0 : pattern.value(pattern.origin + unit);
-      const std::uint64_t expected = words ? pattern.word((pattern.origin / 8) + unit) : device::encode(format, value);
+      const std::uint64_t expected =
+          words ? pattern.word((pattern.origin / 8) + unit) : device::encode(format, value);
       if (action != Action::check) {
         device::store_element(address, width, action == Action::fill ? expected : ~expected);
         continue;
@@ -49,7 +54,8 @@ struct Verifier::Kernel {
     device::atomic_max(tally->first, mine.first);
   }
 
-  CROSSTALK_PORTABLE void count(Tally& mine, std::uint64_t at, std::uint64_t expected, std::uint64_t found) const {
+  CROSSTALK_PORTABLE void count(Tally& mine, std::uint64_t at, std::uint64_t expected,
+                                std::uint64_t found) const {
     for (; expected != found; expected >>= 8, found >>= 8, ++at) {
       if ((expected & 0xff) == (found & 0xff)) continue;
       const std::uint64_t key = ~((at << 16) | ((expected & 0xff) << 8) | (found & 0xff));
@@ -59,6 +65,8 @@ struct Verifier::Kernel {
     }
   }
 };
+
+}  // namespace
 
 Verifier::Verifier(device::Device& device, device::Lane& lane)
     : lane_(lane),
@@ -71,8 +79,10 @@ Verifier::Verifier(device::Device& device, device::Lane& lane)
 void Verifier::apply(Action action, const Piece& piece, std::int64_t slots) {
   const transport::Region& region = piece.region;
   const bool on_host = region.memory == device::Memory::pageable;
-  Tally* tally = on_host ? reinterpret_cast<Tally*>(pinned_.get()) + 2 : reinterpret_cast<Tally*>(on_device_.get());
-  Kernel kernel{action, region.base, piece.extent.offset, region.stride, std::min(slots, region.slots), 0, false, piece.pattern, tally};
+  Tally* tally =
+      on_host ? reinterpret_cast<Tally*>(pinned_.get()) + 2 : reinterpret_cast<Tally*>(on_device_.get());
+  VerifyKernel kernel{action, region.base, piece.extent.offset, region.stride, std::min(slots, region.slots),
+                      0,      false,       piece.pattern,       tally};
   const auto run = [&](std::int64_t units, bool words) {
     if (units == 0) return;
     kernel.units = units;
@@ -81,7 +91,8 @@ void Verifier::apply(Action action, const Piece& piece, std::int64_t slots) {
       lane_.synchronize();
       kernel(device::Thread{});
     } else {
-      device::launch(lane_, kernel, {std::min(((units * kernel.slots) + 255) / 256, std::int64_t{16} * lane_.sms())});
+      device::launch(lane_, kernel,
+                     {std::min(((units * kernel.slots) + 255) / 256, std::int64_t{16} * lane_.sms())});
     }
   };
   std::int64_t bytes = piece.extent.bytes;
@@ -103,7 +114,8 @@ void Verifier::damage(const Piece& piece) {
   const device::Format format = device::format_of(piece.pattern.type);
   const std::int64_t last = piece.pattern.origin + (piece.extent.bytes / format.bytes) - 1;
   const std::uint64_t right = device::encode(format, piece.pattern.value(last)) >> (8 * (format.bytes - 1));
-  const Pattern constant{.kind = Pattern::Kind::chain, .step = static_cast<std::int64_t>(right), .length = 256};
+  const Pattern constant{
+      .kind = Pattern::Kind::chain, .step = static_cast<std::int64_t>(right), .length = 256};
   poison({piece.region, {piece.extent.offset + piece.extent.bytes - 1, 1}, constant}, 1);
 }
 

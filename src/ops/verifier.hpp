@@ -25,6 +25,8 @@ struct Mismatch {
 /// Writes and checks data on the device, in the first `slots` slots of a piece. All but take() only enqueue.
 class Verifier : Pinned {
  public:
+  enum class Action { fill, poison, check };
+
   Verifier(device::Device& device, device::Lane& lane);
   void fill(const Piece& piece, std::int64_t slots);
   /// Makes every byte wrong.
@@ -36,15 +38,12 @@ class Verifier : Pinned {
   Mismatch take();
 
  private:
-  enum class Action { fill, poison, check };
-  struct Tally;
-  struct Kernel;
-
   void apply(Action action, const Piece& piece, std::int64_t slots);
 
   device::Lane& lane_;
   device::Buffer on_device_;
-  device::Buffer pinned_;  // a tally of zeros, the copy of the device's, and the host's own for pageable memory
+  device::Buffer
+      pinned_;  // a tally of zeros, the copy of the device's, and the host's own for pageable memory
 };
 
 }  // namespace crosstalk::ops

@@ -3,7 +3,7 @@
 #include <mpi.h>
 
 #include <cstdint>
-#include <functional>
+#include <map>
 #include <memory>
 #include <optional>
 #include <span>
@@ -68,5 +68,8 @@ class Executor : Pinned {
   struct State;
   std::unique_ptr<State> state_;
 };
+
+/// Of the libraries that the back end's transfers use, by name.
+std::map<std::string, std::string> library_versions(device::Backend backend);
 
 }  // namespace crosstalk::run

@@ -45,7 +45,17 @@ struct Extent {
 };
 
 /// The operations that libraries have a call for.
-enum class Collective { none, all_reduce, reduce, reduce_scatter, all_gather, broadcast, alltoall, gather, scatter };
+enum class Collective {
+  none,
+  all_reduce,
+  reduce,
+  reduce_scatter,
+  all_gather,
+  broadcast,
+  alltoall,
+  gather,
+  scatter
+};
 
 constexpr bool reduces(Collective collective) {
   return collective == Collective::all_reduce || collective == Collective::reduce ||
@@ -111,9 +121,12 @@ struct Buffers {
   Region staged_receive;
 };
 
-constexpr std::int64_t p2p_flag_bytes(int members) { return 2 * std::int64_t{members} * sizeof(std::uint32_t); }
+constexpr std::int64_t p2p_flag_bytes(int members) {
+  return 2 * std::int64_t{members} * sizeof(std::uint32_t);
+}
 
-/// Whether MPI must go through pinned memory: it cannot read the device's, or the host has to work on the data.
+/// Whether MPI must go through pinned memory: it cannot read the device's, or the host has to work on the
+/// data.
 bool mpi_stages(const Transfer& transfer, bool device_is_host, bool mpi_reads_device);
 
 using Detail = std::map<std::string, std::string>;
@@ -124,8 +137,8 @@ class Channel : Pinned {
   virtual ~Channel() = default;
   /// Collective over the job, once every rank has made its own.
   virtual void connect() {}
-  /// A thread that drives several devices issues one phase on all of them, between group(true) and group(false),
-  /// before it goes on to the next.
+  /// A thread that drives several devices issues one phase on all of them, between group(true) and
+  /// group(false), before it goes on to the next.
   [[nodiscard]] virtual int phases() const { return 1; }
   virtual void group(bool /*open*/) {}
   /// Brackets the first, untimed run. The second call throws Unsupported if the library did something else.

@@ -23,8 +23,8 @@ class Transports : Pinned {
 
   /// Where a channel is opened. The devices must outlive the transports.
   struct Site {
-    std::vector<device::Device*> devices;  // of this rank, for this point
-    int local = 0;                         // the one that the channel is for
+    std::vector<device::Device*> devices;   // of this rank, for this point
+    int local = 0;                          // the one that the channel is for
     std::function<device::Relay&()> relay;  // of its lane
   };
 
@@ -35,7 +35,8 @@ class Transports : Pinned {
   PeerMemory& peers() { return peers_; }
   /// Loads NCCL. Throws Unsupported without CUDA or the library.
   Nccl& nccl();
-  /// Announces that some point will use several NCCL communicators at once, which NCCL must know from its start.
+  /// Announces that some point will use several NCCL communicators at once, which NCCL must know from its
+  /// start.
   void expect_concurrent_nccl() { concurrent_nccl_ = true; }
   /// Collective, between points: frees communicators if many have gathered.
   void trim();

@@ -70,14 +70,16 @@ class CpuDevice final : public Device {
     std::memcpy(static_cast<void*>(&exported), handle.data(), sizeof exported);
     const std::string path = fmt::format("/proc/{}/fd/{}", exported.process, exported.file);
     const MemoryFile file(::open(path.c_str(), O_RDWR | O_CLOEXEC));
-    if (!file) throw Unsupported(fmt::format("cannot open {}: {}", path, std::generic_category().message(errno)));
+    if (!file)
+      throw Unsupported(fmt::format("cannot open {}: {}", path, std::generic_category().message(errno)));
     return map_host_memory(exported.bytes, file.get());
   }
 
   void reach(Device& /*other*/) override {}
 
   std::unique_ptr<Lane> make_lane(const LaneOptions& options) override {
-    if (options.stream != LaneOptions::Stream::non_blocking) throw Unsupported("default streams are a CUDA feature");
+    if (options.stream != LaneOptions::Stream::non_blocking)
+      throw Unsupported("default streams are a CUDA feature");
     return start_lane(jitter_);
   }
 
@@ -87,6 +89,8 @@ class CpuDevice final : public Device {
   Graph capture(Lane& /*origin*/, const std::function<void()>& /*issue*/) override {
     throw Unsupported("graphs are a CUDA feature");
   }
+
+  std::string gemm_library() override { return "built in"; }
 
   ClockReading read_clock() override {
     const std::int64_t now = now_ns();

@@ -8,7 +8,8 @@ namespace crosstalk::device::cuda {
 
 void fail(cudaError_t result, const char* call) {
   cudaGetLastError();
-  throw RunError(fmt::format("{} failed: {} ({})", call, cudaGetErrorString(result), cudaGetErrorName(result)));
+  throw RunError(
+      fmt::format("{} failed: {} ({})", call, cudaGetErrorString(result), cudaGetErrorName(result)));
 }
 
 void check(CUresult result, const char* call) {

@@ -42,9 +42,9 @@ const Driver& driver();
 
 struct Blas {
   // cublasGemmEx is overloaded in C++, so its type is spelt out.
-  using GemmEx = cublasStatus_t(cublasHandle_t, cublasOperation_t, cublasOperation_t, int, int, int, const void*,
-                                const void*, cudaDataType, int, const void*, cudaDataType, int, const void*, void*,
-                                cudaDataType, int, cublasComputeType_t, cublasGemmAlgo_t);
+  using GemmEx = cublasStatus_t(cublasHandle_t, cublasOperation_t, cublasOperation_t, int, int, int,
+                                const void*, const void*, cudaDataType, int, const void*, cudaDataType, int,
+                                const void*, void*, cudaDataType, int, cublasComputeType_t, cublasGemmAlgo_t);
   SharedLibrary library{"libcublas.so." + std::to_string(CUBLAS_VER_MAJOR)};
   CROSSTALK_IMPORT(cublasCreate_v2);
   CROSSTALK_IMPORT(cublasDestroy_v2);

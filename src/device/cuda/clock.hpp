@@ -9,12 +9,13 @@
 
 namespace crosstalk::device::cuda {
 
-/// Ties a GPU's two sources of time, %globaltimer and events, to the host's clock. Each is bounded from both sides
-/// by cause and effect, so the error is a bound and no estimate.
+/// Ties a GPU's two sources of time, %globaltimer and events, to the host's clock. Each is bounded from both
+/// sides by cause and effect, so the error is a bound and no estimate.
 class GpuClock : Pinned {
  public:
   GpuClock(Device& device, Context& context);
-  /// Also moves the context's anchor, which keeps the float milliseconds of events exact to tens of nanoseconds.
+  /// Also moves the context's anchor, which keeps the float milliseconds of events exact to tens of
+  /// nanoseconds.
   ClockReading read();
 
  private:

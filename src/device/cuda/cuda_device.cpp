@@ -36,7 +36,9 @@ Info read_info(int ordinal) {
 
 class CudaDevice final : public Device {
  public:
-  explicit CudaDevice(int ordinal) : info_(read_info(ordinal)), context_{ordinal} { clock_.emplace(*this, context_); }
+  explicit CudaDevice(int ordinal) : info_(read_info(ordinal)), context_{ordinal} {
+    clock_.emplace(*this, context_);
+  }
 
   [[nodiscard]] const Info& info() const override { return info_; }
 
@@ -48,7 +50,8 @@ class CudaDevice final : public Device {
       CROSSTALK_CUDA_CALL(cudaMalloc, &base, static_cast<std::size_t>(bytes));
       return {static_cast<std::byte*>(base), cudaFree};
     }
-    CROSSTALK_CUDA_CALL(cudaHostAlloc, &base, static_cast<std::size_t>(bytes), cudaHostAllocPortable | cudaHostAllocMapped);
+    CROSSTALK_CUDA_CALL(cudaHostAlloc, &base, static_cast<std::size_t>(bytes),
+                        cudaHostAllocPortable | cudaHostAllocMapped);
     return {static_cast<std::byte*>(base), cudaFreeHost};
   }
 
@@ -70,7 +73,8 @@ class CudaDevice final : public Device {
   Buffer map(const SharedHandle& handle) override {
     select_gpu(info_.ordinal);
     void* base = nullptr;
-    refuse_on_error(cudaIpcOpenMemHandle(&base, std::bit_cast<cudaIpcMemHandle_t>(handle), cudaIpcMemLazyEnablePeerAccess),
+    refuse_on_error(cudaIpcOpenMemHandle(&base, std::bit_cast<cudaIpcMemHandle_t>(handle),
+                                         cudaIpcMemLazyEnablePeerAccess),
                     "cudaIpcOpenMemHandle");
     return {static_cast<std::byte*>(base), [ordinal = info_.ordinal](std::byte* mapped) {
               select_gpu(ordinal);
@@ -89,8 +93,10 @@ class CudaDevice final : public Device {
   std::unique_ptr<Lane> make_lane(const LaneOptions& options) override {
     select_gpu(info_.ordinal);
     if (options.stream != LaneOptions::Stream::non_blocking) {
-      if (options != LaneOptions{options.stream}) throw Unsupported("a default stream has no priority or partition");
-      cudaStream_t stream = options.stream == LaneOptions::Stream::legacy ? cudaStreamLegacy : cudaStreamPerThread;
+      if (options != LaneOptions{options.stream})
+        throw Unsupported("a default stream has no priority or partition");
+      cudaStream_t stream =
+          options.stream == LaneOptions::Stream::legacy ? cudaStreamLegacy : cudaStreamPerThread;
       return std::make_unique<CudaLane>(context_, stream, StreamHandle(), info_.sms);
     }
     int normal = 0;
@@ -122,10 +128,21 @@ class CudaDevice final : public Device {
     Handle<cudaGraph_t, cudaGraphDestroy> graph;
     CROSSTALK_CUDA_CALL(cudaStreamEndCapture, lane.stream(), graph.out());
     const auto ready = std::make_shared<Handle<cudaGraphExec_t, cudaGraphExecDestroy>>();
-    CROSSTALK_CUDA_CALL(cudaGraphInstantiateWithFlags, ready->out(), graph.get(), cudaGraphInstantiateFlagUseNodePriority);
+    CROSSTALK_CUDA_CALL(cudaGraphInstantiateWithFlags, ready->out(), graph.get(),
+                        cudaGraphInstantiateFlagUseNodePriority);
     CROSSTALK_CUDA_CALL(cudaGraphUpload, ready->get(), lane.stream());
     lane.synchronize();
     return [ready, &lane] { CROSSTALK_CUDA_CALL(cudaGraphLaunch, ready->get(), lane.stream()); };
+  }
+
+  std::string gemm_library() override {
+    const auto property = [](libraryPropertyType which) {
+      int value = 0;
+      check(blas().cublasGetProperty(which, &value), "cublasGetProperty");
+      return value;
+    };
+    return fmt::format("cuBLAS {}.{}.{}", property(MAJOR_VERSION), property(MINOR_VERSION),
+                       property(PATCH_LEVEL));
   }
 
   ClockReading read_clock() override { return clock_->read(); }

@@ -34,9 +34,11 @@ CUstreamBatchMemOpParams memory_operation(const FlagStep& step) {
 
 }  // namespace
 
-CudaEvent::CudaEvent(const Context& context, EventOptions options) : context_(context), timed_(options.timed) {
+CudaEvent::CudaEvent(const Context& context, EventOptions options)
+    : context_(context), timed_(options.timed) {
   select_gpu(context.ordinal);
-  const unsigned flags = (options.timed ? 0U : cudaEventDisableTiming) | (options.blocking ? cudaEventBlockingSync : 0U);
+  const unsigned flags =
+      (options.timed ? 0U : cudaEventDisableTiming) | (options.blocking ? cudaEventBlockingSync : 0U);
   CROSSTALK_CUDA_CALL(cudaEventCreateWithFlags, event_.out(), flags);
 }
 
@@ -48,7 +50,9 @@ bool CudaEvent::done() {
 
 void CudaEvent::wait() { CROSSTALK_CUDA_CALL(cudaEventSynchronize, get()); }
 std::int64_t CudaEvent::time_ns() { return context_.anchor_ns + elapsed_ns(context_.anchor, get()); }
-std::int64_t CudaEvent::ns_since(Event& earlier) { return elapsed_ns(static_cast<CudaEvent&>(earlier).get(), get()); }
+std::int64_t CudaEvent::ns_since(Event& earlier) {
+  return elapsed_ns(static_cast<CudaEvent&>(earlier).get(), get());
+}
 
 CudaLane::CudaLane(const Context& context, cudaStream_t stream, StreamHandle owned, int sms)
     : context_(context), stream_(stream), owned_(std::move(owned)), sms_(sms) {}
@@ -61,7 +65,8 @@ void CudaLane::launch(const Kernel& kernel, Stamps stamps) {
 }
 
 void CudaLane::copy(void* to, const void* from, std::int64_t bytes) {
-  CROSSTALK_CUDA_CALL(cudaMemcpyAsync, to, from, static_cast<std::size_t>(bytes), cudaMemcpyDefault, stream());
+  CROSSTALK_CUDA_CALL(cudaMemcpyAsync, to, from, static_cast<std::size_t>(bytes), cudaMemcpyDefault,
+                      stream());
 }
 
 cublasHandle_t CudaLane::blas_handle() {
@@ -82,15 +87,17 @@ void CudaLane::multiply(const Gemm& gemm) {
   if (gemm.type != DataType::f32) type = gemm.type == DataType::f16 ? CUDA_R_16F : CUDA_R_16BF;
   const float one = 1;
   const float zero = 0;
-  check(blas().gemm(blas_handle(), CUBLAS_OP_T, CUBLAS_OP_N, gemm.m, gemm.n, gemm.k, &one, gemm.a, type, gemm.k,
-                    gemm.b, type, gemm.k, &zero, gemm.c, type, gemm.m, CUBLAS_COMPUTE_32F, CUBLAS_GEMM_DEFAULT),
-        "cublasGemmEx");
+  check(
+      blas().gemm(blas_handle(), CUBLAS_OP_T, CUBLAS_OP_N, gemm.m, gemm.n, gemm.k, &one, gemm.a, type, gemm.k,
+                  gemm.b, type, gemm.k, &zero, gemm.c, type, gemm.m, CUBLAS_COMPUTE_32F, CUBLAS_GEMM_DEFAULT),
+      "cublasGemmEx");
 }
 
 void CudaLane::record(Event& event) {
   const auto& ours = static_cast<CudaEvent&>(event);
   // In a capture a plain event is only an edge of the graph, and takes no time stamp.
-  const unsigned flags = context_.capturing && ours.timed() ? cudaEventRecordExternal : cudaEventRecordDefault;
+  const unsigned flags =
+      context_.capturing && ours.timed() ? cudaEventRecordExternal : cudaEventRecordDefault;
   CROSSTALK_CUDA_CALL(cudaEventRecordWithFlags, ours.get(), stream(), flags);
 }
 
@@ -103,7 +110,8 @@ void CudaLane::signal(std::span<const FlagStep> steps) {
   while (!steps.empty()) {
     const std::size_t count = std::min(steps.size(), batch.size());
     std::ranges::transform(steps.first(count), batch.begin(), memory_operation);
-    check(driver().cuStreamBatchMemOp_v2(stream(), static_cast<unsigned>(count), batch.data(), 0), "cuStreamBatchMemOp");
+    check(driver().cuStreamBatchMemOp_v2(stream(), static_cast<unsigned>(count), batch.data(), 0),
+          "cuStreamBatchMemOp");
     steps = steps.subspan(count);
   }
 }

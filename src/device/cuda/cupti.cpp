@@ -45,8 +45,8 @@ struct Cupti {
   template <class Activity>
   void keep(const CUpti_Activity* record) {
     const auto& activity = *reinterpret_cast<const Activity*>(record);
-    work.push_back(
-        {activity.correlationId, static_cast<std::int64_t>(activity.start), static_cast<std::int64_t>(activity.end)});
+    work.push_back({activity.correlationId, static_cast<std::int64_t>(activity.start),
+                    static_cast<std::int64_t>(activity.end)});
   }
 };
 
@@ -67,7 +67,8 @@ void take_buffer(CUcontext /*context*/, std::uint32_t /*stream*/, std::uint8_t* 
                  std::size_t used) {
   Cupti& api = cupti();
   const std::scoped_lock lock(api.mutex);
-  for (CUpti_Activity* record = nullptr; api.cuptiActivityGetNextRecord(buffer, used, &record) == CUPTI_SUCCESS;) {
+  for (CUpti_Activity* record = nullptr;
+       api.cuptiActivityGetNextRecord(buffer, used, &record) == CUPTI_SUCCESS;) {
     if (record->kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL) api.keep<CUpti_ActivityKernel9>(record);
     if (record->kind == CUPTI_ACTIVITY_KIND_MEMCPY) api.keep<CUpti_ActivityMemcpy5>(record);
     if (record->kind == CUPTI_ACTIVITY_KIND_MEMCPY2) api.keep<CUpti_ActivityMemcpyPtoP4>(record);
@@ -80,9 +81,12 @@ void take_buffer(CUcontext /*context*/, std::uint32_t /*stream*/, std::uint8_t* 
 }
 
 /// Tags reach the device's records only through records of the calls.
-constexpr std::array activity_kinds{CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, CUPTI_ACTIVITY_KIND_MEMCPY,
-                                    CUPTI_ACTIVITY_KIND_MEMCPY2,           CUPTI_ACTIVITY_KIND_RUNTIME,
-                                    CUPTI_ACTIVITY_KIND_DRIVER,            CUPTI_ACTIVITY_KIND_EXTERNAL_CORRELATION};
+constexpr std::array activity_kinds{CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL,
+                                    CUPTI_ACTIVITY_KIND_MEMCPY,
+                                    CUPTI_ACTIVITY_KIND_MEMCPY2,
+                                    CUPTI_ACTIVITY_KIND_RUNTIME,
+                                    CUPTI_ACTIVITY_KIND_DRIVER,
+                                    CUPTI_ACTIVITY_KIND_EXTERNAL_CORRELATION};
 
 class CuptiProfiler final : public Profiler {
  public:
@@ -90,12 +94,15 @@ class CuptiProfiler final : public Profiler {
     const CUpti_CallbackFunc ignore = [](void*, CUpti_CallbackDomain, CUpti_CallbackId, const void*) {};
     const CUptiResult result = api_.cuptiSubscribe(&subscriber_, ignore, nullptr);
     if (result == CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED) {
-      throw Unsupported("a profiler, debugger or sanitizer already holds CUPTI; run without it, or choose another timer");
+      throw Unsupported(
+          "a profiler, debugger or sanitizer already holds CUPTI; run without it, or choose another timer");
     }
     api_.check(result, "cuptiSubscribe");
-    api_.check(api_.cuptiActivityRegisterTimestampCallback([] { return static_cast<std::uint64_t>(now_ns()); }),
-               "cuptiActivityRegisterTimestampCallback");
-    api_.check(api_.cuptiActivityRegisterCallbacks(give_buffer, take_buffer), "cuptiActivityRegisterCallbacks");
+    api_.check(
+        api_.cuptiActivityRegisterTimestampCallback([] { return static_cast<std::uint64_t>(now_ns()); }),
+        "cuptiActivityRegisterTimestampCallback");
+    api_.check(api_.cuptiActivityRegisterCallbacks(give_buffer, take_buffer),
+               "cuptiActivityRegisterCallbacks");
   }
 
   /// While CUPTI is attached every call is slower, which must not reach later points.
@@ -118,13 +125,15 @@ class CuptiProfiler final : public Profiler {
   }
 
   std::vector<Record> stop() override {
-    for (const auto kind : activity_kinds) api_.check(api_.cuptiActivityDisable(kind), "cuptiActivityDisable");
+    for (const auto kind : activity_kinds)
+      api_.check(api_.cuptiActivityDisable(kind), "cuptiActivityDisable");
     api_.check(api_.cuptiActivityFlushAll(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED), "cuptiActivityFlushAll");
     const std::scoped_lock lock(api_.mutex);
     std::vector<Record> tagged;
     for (const Record& record : api_.work) {
       const auto tag = api_.tag_of_call.find(static_cast<std::uint32_t>(record.tag));
-      if (tag != api_.tag_of_call.end() && record.end_ns != 0) tagged.push_back({tag->second, record.start_ns, record.end_ns});
+      if (tag != api_.tag_of_call.end() && record.end_ns != 0)
+        tagged.push_back({tag->second, record.start_ns, record.end_ns});
     }
     api_.work.clear();
     api_.tag_of_call.clear();

@@ -15,14 +15,17 @@ Gpu describe_gpu(int ordinal, int count) {
   cudaDeviceProp properties{};
   CROSSTALK_CUDA_CALL(cudaGetDeviceProperties, &properties, ordinal);
   const std::span id(reinterpret_cast<const unsigned char*>(&properties.uuid), sizeof properties.uuid);
-  const auto hex = [&](std::size_t first, std::size_t length) { return fmt::join(id.subspan(first, length), ""); };
-  Gpu gpu{
-      .ordinal = ordinal,
-      .uuid = fmt::format("GPU-{:02x}-{:02x}-{:02x}-{:02x}-{:02x}", hex(0, 4), hex(4, 2), hex(6, 2), hex(8, 2), hex(10, 6)),
-      .name = static_cast<const char*>(properties.name),
-      .pci = fmt::format("{:04x}:{:02x}:{:02x}.0", properties.pciDomainID, properties.pciBusID, properties.pciDeviceID),
-      .memory_bytes = static_cast<std::int64_t>(properties.totalGlobalMem),
-      .sms = properties.multiProcessorCount};
+  const auto hex = [&](std::size_t first, std::size_t length) {
+    return fmt::join(id.subspan(first, length), "");
+  };
+  Gpu gpu{.ordinal = ordinal,
+          .uuid = fmt::format("GPU-{:02x}-{:02x}-{:02x}-{:02x}-{:02x}", hex(0, 4), hex(4, 2), hex(6, 2),
+                              hex(8, 2), hex(10, 6)),
+          .name = static_cast<const char*>(properties.name),
+          .pci = fmt::format("{:04x}:{:02x}:{:02x}.0", properties.pciDomainID, properties.pciBusID,
+                             properties.pciDeviceID),
+          .memory_bytes = static_cast<std::int64_t>(properties.totalGlobalMem),
+          .sms = properties.multiProcessorCount};
   for (int other = 0; other < count; ++other) {
     int reachable = 0;
     if (other != ordinal) CROSSTALK_CUDA_CALL(cudaDeviceCanAccessPeer, &reachable, ordinal, other);

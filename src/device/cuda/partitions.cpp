@@ -45,8 +45,8 @@ Partitions::Partitions(int ordinal) : state_(std::make_unique<State>()) {
                      "cuDeviceGetDevResource");
   unsigned count = all.sm.smCount / Partition::sms_per_unit;
   state_->units.resize(count);
-  check_partitioning(driver().cuDevSmResourceSplitByCount(state_->units.data(), &count, &all, &state_->leftovers, 0,
-                                                          Partition::sms_per_unit),
+  check_partitioning(driver().cuDevSmResourceSplitByCount(state_->units.data(), &count, &all,
+                                                          &state_->leftovers, 0, Partition::sms_per_unit),
                      "cuDevSmResourceSplitByCount");
   state_->units.resize(count);
 }
@@ -60,11 +60,12 @@ Partitions::Stream Partitions::make_stream(Partition partition, int priority) {
   auto& context = state_->contexts[partition];
   if (!context) {
     CUdevResourceDesc description = nullptr;
+    check_partitioning(driver().cuDevResourceGenerateDesc(&description, resources.data(),
+                                                          static_cast<unsigned>(resources.size())),
+                       "cuDevResourceGenerateDesc");
     check_partitioning(
-        driver().cuDevResourceGenerateDesc(&description, resources.data(), static_cast<unsigned>(resources.size())),
-        "cuDevResourceGenerateDesc");
-    check_partitioning(driver().cuGreenCtxCreate(context.out(), description, state_->gpu, CU_GREEN_CTX_DEFAULT_STREAM),
-                       "cuGreenCtxCreate");
+        driver().cuGreenCtxCreate(context.out(), description, state_->gpu, CU_GREEN_CTX_DEFAULT_STREAM),
+        "cuGreenCtxCreate");
   }
   Stream stream;
   check(driver().cuGreenCtxStreamCreate(stream.handle.out(), context.get(), CU_STREAM_NON_BLOCKING, priority),

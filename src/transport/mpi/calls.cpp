@@ -24,13 +24,15 @@ bool mpi_is_cuda_aware() {
   return query != nullptr && query() == 1;
 }
 
-Groups::Groups(MPI_Comm world, std::vector<int> node_of_rank) : world_(world), node_of_rank_(std::move(node_of_rank)) {
+Groups::Groups(MPI_Comm world, std::vector<int> node_of_rank)
+    : world_(world), node_of_rank_(std::move(node_of_rank)) {
   CROSSTALK_MPI_CALL(MPI_Comm_rank, world, &rank_);
 }
 
 MPI_Comm Groups::get(Split split, int lane) {
   auto& group = made_[{split.rule, split.operand, lane}];
-  if (!group) CROSSTALK_MPI_CALL(MPI_Comm_split, world_, split.colour(rank_, node_of_rank_[rank_]), rank_, group.out());
+  if (!group)
+    CROSSTALK_MPI_CALL(MPI_Comm_split, world_, split.colour(rank_, node_of_rank_[rank_]), rank_, group.out());
   return group.get();
 }
 

@@ -102,10 +102,11 @@ class MpiChannel final : public TransferChannel {
     }
     for (const Move& move : round.sends) {
       const Block& data = block(move.bytes);
-      CROSSTALK_MPI_CALL(MPI_Isend, (move.forwarded ? receive : send) + move.source, data.count(), data.type(),
-                         move.peer, 0, group_, &requests_.emplace_back());
+      CROSSTALK_MPI_CALL(MPI_Isend, (move.forwarded ? receive : send) + move.source, data.count(),
+                         data.type(), move.peer, 0, group_, &requests_.emplace_back());
     }
-    CROSSTALK_MPI_CALL(MPI_Waitall, static_cast<int>(requests_.size()), requests_.data(), MPI_STATUSES_IGNORE);
+    CROSSTALK_MPI_CALL(MPI_Waitall, static_cast<int>(requests_.size()), requests_.data(),
+                       MPI_STATUSES_IGNORE);
   }
 
   void distribute(std::byte* send, std::byte* receive) {
@@ -118,7 +119,8 @@ class MpiChannel final : public TransferChannel {
     void* target = receive + transfer_.writes.offset;
     switch (transfer_.collective) {
       case Collective::all_gather:
-        CROSSTALK_MPI_CALL(MPI_Allgather, transfer_.in_place ? MPI_IN_PLACE : source, n, type, receive, n, type, group_);
+        CROSSTALK_MPI_CALL(MPI_Allgather, transfer_.in_place ? MPI_IN_PLACE : source, n, type, receive, n,
+                           type, group_);
         break;
       case Collective::gather:
         if (transfer_.in_place && is_root) source = MPI_IN_PLACE;
@@ -131,7 +133,8 @@ class MpiChannel final : public TransferChannel {
       case Collective::broadcast:
         CROSSTALK_MPI_CALL(MPI_Bcast, is_root ? send : receive, n, type, root, group_);
         if (is_root && !transfer_.in_place) {
-          CROSSTALK_MPI_CALL(MPI_Sendrecv, send, n, type, root, 0, receive, n, type, root, 0, group_, MPI_STATUS_IGNORE);
+          CROSSTALK_MPI_CALL(MPI_Sendrecv, send, n, type, root, 0, receive, n, type, root, 0, group_,
+                             MPI_STATUS_IGNORE);
         }
         break;
       default: CROSSTALK_MPI_CALL(MPI_Alltoall, send, n, type, receive, n, type, group_);
@@ -147,7 +150,8 @@ class MpiChannel final : public TransferChannel {
     if (transfer_.collective != Collective::reduce_scatter) {
       reduce_in_pieces(send, receive, transfer_.collective == Collective::reduce ? transfer_.root : -1);
     } else if (transfer_.count * transfer_.size() > largest_count) {
-      for (int root = 0; root < transfer_.size(); ++root) reduce_in_pieces(send + (root * bytes), receive + to, root);
+      for (int root = 0; root < transfer_.size(); ++root)
+        reduce_in_pieces(send + (root * bytes), receive + to, root);
     } else {
       CROSSTALK_MPI_CALL(MPI_Reduce_scatter_block, transfer_.in_place ? MPI_IN_PLACE : send, receive,
                          static_cast<int>(transfer_.count), reduction_.type(), reduction_.op(), group_);
@@ -167,10 +171,11 @@ class MpiChannel final : public TransferChannel {
       const std::int64_t at = done * transfer_.element_bytes();
       void* source = in_place ? MPI_IN_PLACE : send + at;
       if (root < 0) {
-        CROSSTALK_MPI_CALL(MPI_Allreduce, source, receive + at, count, reduction_.type(), reduction_.op(), group_);
+        CROSSTALK_MPI_CALL(MPI_Allreduce, source, receive + at, count, reduction_.type(), reduction_.op(),
+                           group_);
       } else {
-        CROSSTALK_MPI_CALL(MPI_Reduce, source, root == transfer_.me ? receive + at : nullptr, count, reduction_.type(),
-                           reduction_.op(), root, group_);
+        CROSSTALK_MPI_CALL(MPI_Reduce, source, root == transfer_.me ? receive + at : nullptr, count,
+                           reduction_.type(), reduction_.op(), root, group_);
       }
     }
   }
@@ -190,8 +195,9 @@ class MpiChannel final : public TransferChannel {
 
 }  // namespace
 
-std::unique_ptr<TransferChannel> open_mpi(const Transfer& transfer, const Route& route, const Buffers& buffers,
-                                          Groups& groups, bool device_is_host, device::Relay& relay) {
+std::unique_ptr<TransferChannel> open_mpi(const Transfer& transfer, const Route& route,
+                                          const Buffers& buffers, Groups& groups, bool device_is_host,
+                                          device::Relay& relay) {
   return std::make_unique<MpiChannel>(transfer, route, buffers, groups, device_is_host, relay);
 }
 

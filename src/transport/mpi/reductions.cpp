@@ -63,7 +63,8 @@ MPI_Op mpi_op(Reduction reduction) {
 
 }  // namespace
 
-MpiReduction::MpiReduction(DataType type, Reduction reduction) : type_(mpi_type(type)), op_(mpi_op(reduction)) {
+MpiReduction::MpiReduction(DataType type, Reduction reduction)
+    : type_(mpi_type(type)), op_(mpi_op(reduction)) {
   if (MPI_User_function* function = own_function(type, reduction)) {
     CROSSTALK_MPI_CALL(MPI_Op_create, function, 1, own_op_.out());
     op_ = own_op_.get();
@@ -83,8 +84,9 @@ bool mpi_stages(const Transfer& transfer, bool device_is_host, bool mpi_reads_de
   // Weights are applied to a copy, so that the source stays as it is.
   if (reducing && transfer.reduction == Reduction::mulsum) return true;
   const bool host_work =
-      reducing && (transfer.reduction == Reduction::avg || own_function(transfer.type, transfer.reduction) != nullptr ||
-                   (transfer.in_place && transfer.collective == Collective::reduce_scatter));
+      reducing &&
+      (transfer.reduction == Reduction::avg || own_function(transfer.type, transfer.reduction) != nullptr ||
+       (transfer.in_place && transfer.collective == Collective::reduce_scatter));
   return !device_is_host && (!mpi_reads_device || host_work);
 }
 

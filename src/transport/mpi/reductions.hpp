@@ -22,6 +22,7 @@ class MpiReduction {
 };
 
 /// Multiplies elements in host memory by `numerator` over `denominator`.
-void scale_elements(device::DataType type, std::byte* data, std::int64_t bytes, int numerator, int denominator);
+void scale_elements(device::DataType type, std::byte* data, std::int64_t bytes, int numerator,
+                    int denominator);
 
 }  // namespace crosstalk::transport

@@ -8,7 +8,9 @@
 namespace crosstalk::transport {
 namespace {
 
-std::string nccl_version_text(int code) { return fmt::format("{}.{}.{}", code / 10000, code / 100 % 100, code % 100); }
+std::string nccl_version_text(int code) {
+  return fmt::format("{}.{}.{}", code / 10000, code / 100 % 100, code % 100);
+}
 
 }  // namespace
 
@@ -20,12 +22,14 @@ int NcclApi::version() const {
 
 void NcclApi::require(int major, int minor, const char* feature) const {
   if (version() >= NCCL_VERSION(major, minor, 0)) return;
-  throw Unsupported(fmt::format("{} needs NCCL {}.{}, and this is {}", feature, major, minor, nccl_version_text(version())));
+  throw Unsupported(fmt::format("{} needs NCCL {}.{}, and this is {}", feature, major, minor,
+                                nccl_version_text(version())));
 }
 
 void NcclApi::check(ncclResult_t result, const char* call) const {
   if (result == ncclSuccess) return;
-  throw RunError(fmt::format("{} failed: {}. {}", call, ncclGetErrorString(result), ncclGetLastError(nullptr)));
+  throw RunError(
+      fmt::format("{} failed: {}. {}", call, ncclGetErrorString(result), ncclGetLastError(nullptr)));
 }
 
 const NcclApi& nccl_api() try {

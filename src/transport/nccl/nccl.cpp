@@ -77,10 +77,10 @@ class LoadedNccl final : public Nccl {
     refuse_override(route.nccl.max_ctas > 0, "NCCL_MAX_CTAS");
     refuse_override(route.nccl.max_ctas > 0, "NCCL_MIN_CTAS");
     refuse_override(route.nccl.cta_policy != 0, "NCCL_CTA_POLICY");
-    return open_nccl_channel(transfer, route, buffers,
-                             [this, &transfer, &route, devices, local, config = configure(route.nccl)] {
-                               return communicators(route, config, devices, transfer.size(), transfer.me - local)[local].get();
-                             });
+    return open_nccl_channel(
+        transfer, route, buffers, [this, &transfer, &route, devices, local, config = configure(route.nccl)] {
+          return communicators(route, config, devices, transfer.size(), transfer.me - local)[local].get();
+        });
   }
 
   void require_launch_order() const override {
@@ -101,9 +101,10 @@ class LoadedNccl final : public Nccl {
   using Communicators = std::vector<Handle<ncclComm_t, destroy_communicator>>;
 
   /// One for each device of this rank, of which the first is member `first` of `size`.
-  Communicators& communicators(const Route& route, ncclConfig_t config, const std::vector<device::Device*>& devices,
-                               int size, int first) {
-    Communicators& made = made_[{route.split.rule, route.split.operand, route.lane, devices.size(), route.nccl}];
+  Communicators& communicators(const Route& route, ncclConfig_t config,
+                               const std::vector<device::Device*>& devices, int size, int first) {
+    Communicators& made =
+        made_[{route.split.rule, route.split.operand, route.lane, devices.size(), route.nccl}];
     if (!made.empty()) return made;
     ncclUniqueId id{};
     if (first == 0) CROSSTALK_NCCL_CALL(ncclGetUniqueId, &id);
@@ -128,6 +129,8 @@ class LoadedNccl final : public Nccl {
 
 }  // namespace
 
-std::unique_ptr<Nccl> load_nccl(Groups& groups, bool concurrent) { return std::make_unique<LoadedNccl>(groups, concurrent); }
+std::unique_ptr<Nccl> load_nccl(Groups& groups, bool concurrent) {
+  return std::make_unique<LoadedNccl>(groups, concurrent);
+}
 
 }  // namespace crosstalk::transport

@@ -16,7 +16,8 @@ class Nccl : Pinned {
   virtual ~Nccl() = default;
   /// Device memory as NCCL wants it for registration and windows, and as nccl-tests uses.
   virtual device::Buffer allocate(device::Device& device, std::int64_t bytes) = 0;
-  virtual std::unique_ptr<TransferChannel> open(const Transfer& transfer, const Route& route, const Buffers& buffers,
+  virtual std::unique_ptr<TransferChannel> open(const Transfer& transfer, const Route& route,
+                                                const Buffers& buffers,
                                                 const std::vector<device::Device*>& devices, int local) = 0;
   /// Throws Unsupported unless communicators that run at once are launched in an order that cannot deadlock.
   virtual void require_launch_order() const = 0;

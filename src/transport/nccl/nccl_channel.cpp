@@ -14,8 +14,9 @@ namespace {
 
 ncclDataType_t nccl_type(device::DataType type) {
   // In the order of DataType. The two 8-bit floats are missing from headers before 2.24.
-  static constexpr std::array<int, 12> types{ncclInt8,    ncclUint8,   ncclInt32,   ncclUint32,   ncclInt64, ncclUint64,
-                                             ncclFloat16, ncclFloat32, ncclFloat64, ncclBfloat16, 10,        11};
+  static constexpr std::array<int, 12> types{ncclInt8,    ncclUint8,    ncclInt32,   ncclUint32,
+                                             ncclInt64,   ncclUint64,   ncclFloat16, ncclFloat32,
+                                             ncclFloat64, ncclBfloat16, 10,          11};
   return static_cast<ncclDataType_t>(types[static_cast<std::size_t>(type)]);
 }
 
@@ -66,8 +67,10 @@ class NcclChannel final : public TransferChannel {
   void connect() override {
     comm_ = communicator_();
     if (reduces(transfer_.collective) && transfer_.reduction == device::Reduction::mulsum) {
-      std::uint64_t weight = device::encode(device::format_of(transfer_.type), device::mulsum_weight(transfer_.me));
-      CROSSTALK_NCCL_CALL(ncclRedOpCreatePreMulSum, &reduction_, &weight, type_, ncclScalarHostImmediate, comm_);
+      std::uint64_t weight =
+          device::encode(device::format_of(transfer_.type), device::mulsum_weight(transfer_.me));
+      CROSSTALK_NCCL_CALL(ncclRedOpCreatePreMulSum, &reduction_, &weight, type_, ncclScalarHostImmediate,
+                          comm_);
       weighted_ = true;
     }
     if (route_.registration == Registration::none) return;
@@ -76,7 +79,9 @@ class NcclChannel final : public TransferChannel {
   }
 
   /// Nothing in a group starts before its end, so each round is a group of its own.
-  [[nodiscard]] int phases() const override { return as_messages_ ? static_cast<int>(transfer_.rounds.size()) : 1; }
+  [[nodiscard]] int phases() const override {
+    return as_messages_ ? static_cast<int>(transfer_.rounds.size()) : 1;
+  }
 
   void group(bool open) override {
     finish(open ? api_.ncclGroupStart() : api_.ncclGroupEnd(), open ? "ncclGroupStart" : "ncclGroupEnd");
@@ -103,8 +108,11 @@ class NcclChannel final : public TransferChannel {
     }
     const Detail seen = end_observing_nccl();
     constexpr int zero_ctas = 2;
-    if (route_.nccl.cta_policy == zero_ctas && (!seen.empty() || route_.registration != Registration::window)) {
-      throw Unsupported("NCCL used kernels: without CTAs it runs only all_gather, alltoall, gather and scatter, in windows");
+    if (route_.nccl.cta_policy == zero_ctas &&
+        (!seen.empty() || route_.registration != Registration::window)) {
+      throw Unsupported(
+          "NCCL used kernels: without CTAs it runs only all_gather, alltoall, gather and scatter, in "
+          "windows");
     }
     for (const auto& [key, value] : seen) detail_[key] = value;
   }
@@ -123,7 +131,8 @@ class NcclChannel final : public TransferChannel {
     void* handle = nullptr;
     if (route_.registration == Registration::window) {
       constexpr int symmetric = 1;
-      api_.check(api_.register_window(comm_, region.base, bytes, &handle, symmetric), "ncclCommWindowRegister");
+      api_.check(api_.register_window(comm_, region.base, bytes, &handle, symmetric),
+                 "ncclCommWindowRegister");
     } else {
       CROSSTALK_NCCL_CALL(ncclCommRegister, comm_, region.base, bytes, &handle);
     }
@@ -145,7 +154,8 @@ class NcclChannel final : public TransferChannel {
     std::byte* receive = buffers_.receive.slot(slot);
     // A round that only copies within the device needs no kernel of NCCL's.
     const auto is_local = [&](const Move& move) { return move.peer == transfer_.me; };
-    const bool copies = phases() > 1 && std::ranges::all_of(round.sends, is_local) && std::ranges::all_of(round.receives, is_local);
+    const bool copies = phases() > 1 && std::ranges::all_of(round.sends, is_local) &&
+                        std::ranges::all_of(round.receives, is_local);
     for (const Move& move : round.sends) {
       const std::byte* from = (move.forwarded ? receive : buffers_.send.slot(slot)) + move.source;
       if (copies) {
@@ -155,7 +165,9 @@ class NcclChannel final : public TransferChannel {
       }
     }
     for (const Move& move : round.receives) {
-      if (!copies) finish(api_.ncclRecv(receive + move.target, move.bytes, ncclUint8, move.peer, comm_, stream), "ncclRecv");
+      if (!copies)
+        finish(api_.ncclRecv(receive + move.target, move.bytes, ncclUint8, move.peer, comm_, stream),
+               "ncclRecv");
     }
   }
 
@@ -166,17 +178,22 @@ class NcclChannel final : public TransferChannel {
     const int root = transfer_.root;
     switch (transfer_.collective) {
       case Collective::all_reduce:
-        return finish(api_.ncclAllReduce(send, receive, n, type_, reduction_, comm_, stream), "ncclAllReduce");
+        return finish(api_.ncclAllReduce(send, receive, n, type_, reduction_, comm_, stream),
+                      "ncclAllReduce");
       case Collective::reduce:
-        return finish(api_.ncclReduce(send, receive, n, type_, reduction_, root, comm_, stream), "ncclReduce");
+        return finish(api_.ncclReduce(send, receive, n, type_, reduction_, root, comm_, stream),
+                      "ncclReduce");
       case Collective::reduce_scatter:
-        return finish(api_.ncclReduceScatter(send, target, n, type_, reduction_, comm_, stream), "ncclReduceScatter");
+        return finish(api_.ncclReduceScatter(send, target, n, type_, reduction_, comm_, stream),
+                      "ncclReduceScatter");
       case Collective::all_gather:
         return finish(api_.ncclAllGather(source, receive, n, type_, comm_, stream), "ncclAllGather");
       case Collective::broadcast:
         return finish(api_.ncclBroadcast(send, receive, n, type_, root, comm_, stream), "ncclBroadcast");
-      case Collective::gather: return finish(api_.gather(source, receive, n, type_, root, comm_, stream), "ncclGather");
-      case Collective::scatter: return finish(api_.scatter(send, target, n, type_, root, comm_, stream), "ncclScatter");
+      case Collective::gather:
+        return finish(api_.gather(source, receive, n, type_, root, comm_, stream), "ncclGather");
+      case Collective::scatter:
+        return finish(api_.scatter(send, target, n, type_, root, comm_, stream), "ncclScatter");
       default: return finish(api_.alltoall(send, receive, n, type_, comm_, stream), "ncclAlltoAll");
     }
   }
@@ -197,7 +214,8 @@ class NcclChannel final : public TransferChannel {
 
 }  // namespace
 
-std::unique_ptr<TransferChannel> open_nccl_channel(const Transfer& transfer, const Route& route, const Buffers& buffers,
+std::unique_ptr<TransferChannel> open_nccl_channel(const Transfer& transfer, const Route& route,
+                                                   const Buffers& buffers,
                                                    std::function<ncclComm_t()> communicator) {
   return std::make_unique<NcclChannel>(transfer, route, buffers, std::move(communicator));
 }

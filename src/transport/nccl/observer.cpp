@@ -44,8 +44,8 @@ Observer& observer() {
   return instance;
 }
 
-int attach(void** context, int* mask, const char* /*name*/, std::uint64_t /*hash*/, int /*nodes*/, int /*ranks*/,
-           int /*rank*/, void* /*logger*/) {
+int attach(void** context, int* mask, const char* /*name*/, std::uint64_t /*hash*/, int /*nodes*/,
+           int /*ranks*/, int /*rank*/, void* /*logger*/) {
   const std::scoped_lock lock(observer().mutex);
   observer().mask = mask;
   *context = &observer();
@@ -56,8 +56,9 @@ int start_event(void* /*context*/, void** handle, const CollectiveEvent* event) 
   *handle = nullptr;
   if (event->type != collective_events) return 0;
   const std::scoped_lock lock(observer().mutex);
-  observer().seen = {
-      {"algorithm", event->algorithm}, {"protocol", event->protocol}, {"channels", std::to_string(event->channels)}};
+  observer().seen = {{"algorithm", event->algorithm},
+                     {"protocol", event->protocol},
+                     {"channels", std::to_string(event->channels)}};
   return 0;
 }
 

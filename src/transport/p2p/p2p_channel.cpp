@@ -15,10 +15,12 @@ T* displaced(T* address, std::ptrdiff_t distance) {
 
 class P2pChannel final : public TransferChannel {
  public:
-  P2pChannel(const Transfer& transfer, const Route& route, const Buffers& buffers, PeerMemory& peers, int local)
+  P2pChannel(const Transfer& transfer, const Route& route, const Buffers& buffers, PeerMemory& peers,
+             int local)
       : route_(route), buffers_(buffers) {
     for (const Round& round : transfer.rounds) {
-      legs_.push_back(prepare(round, transfer.me, [&](int member) { return peers.distance(local, transfer.members[member]); }));
+      legs_.push_back(prepare(round, transfer.me,
+                              [&](int member) { return peers.distance(local, transfer.members[member]); }));
     }
   }
 
@@ -27,7 +29,8 @@ class P2pChannel final : public TransferChannel {
       lane.signal(leg.before);
       for (std::int64_t slot = first_slot; slot < first_slot + route_.aggregate; ++slot) {
         for (const Copy& copy : leg.copies) {
-          const std::byte* from = displaced((copy.forwarded ? buffers_.receive : buffers_.send).slot(slot), copy.source);
+          const std::byte* from =
+              displaced((copy.forwarded ? buffers_.receive : buffers_.send).slot(slot), copy.source);
           std::byte* to = displaced(buffers_.receive.slot(slot), copy.target);
           if (route_.p2p.kernel) {
             device::launch_copy(lane, to, from, copy.bytes, route_.p2p.blocks);
@@ -41,7 +44,8 @@ class P2pChannel final : public TransferChannel {
   }
 
   [[nodiscard]] Detail detail() const override {
-    return {{"path", std::string(route_.p2p.kernel ? "kernel " : "copy ") + (route_.p2p.pull ? "pull" : "push")}};
+    return {
+        {"path", std::string(route_.p2p.kernel ? "kernel " : "copy ") + (route_.p2p.pull ? "pull" : "push")}};
   }
 
  private:
@@ -57,14 +61,16 @@ class P2pChannel final : public TransferChannel {
     std::vector<device::FlagStep> after;
   };
 
-  [[nodiscard]] Leg prepare(const Round& round, int me, const std::function<std::ptrdiff_t(int)>& distance) const {
+  [[nodiscard]] Leg prepare(const Round& round, int me,
+                            const std::function<std::ptrdiff_t(int)>& distance) const {
     using enum device::FlagStep::Action;
     const bool pull = route_.p2p.pull;
     Leg leg;
     std::set<int> partners;
     for (const Move& move : pull ? round.receives : round.sends) {
       const std::ptrdiff_t away = distance(move.peer);
-      leg.copies.push_back({move.source + (pull ? away : 0), move.target + (pull ? 0 : away), move.bytes, move.forwarded});
+      leg.copies.push_back(
+          {move.source + (pull ? away : 0), move.target + (pull ? 0 : away), move.bytes, move.forwarded});
       if (move.peer != me) partners.insert(move.peer);
     }
     std::set<int> movers;
@@ -80,7 +86,8 @@ class P2pChannel final : public TransferChannel {
       leg.before.insert(leg.before.end(), {{await, ready(partner), 1}, {set, ready(partner), 0}});
       leg.after.push_back({set, displaced(done(me), distance(partner)), 1});
     }
-    for (const int mover : movers) leg.after.insert(leg.after.end(), {{await, done(mover), 1}, {set, done(mover), 0}});
+    for (const int mover : movers)
+      leg.after.insert(leg.after.end(), {{await, done(mover), 1}, {set, done(mover), 0}});
     return leg;
   }
 
@@ -91,8 +98,8 @@ class P2pChannel final : public TransferChannel {
 
 }  // namespace
 
-std::unique_ptr<TransferChannel> open_p2p(const Transfer& transfer, const Route& route, const Buffers& buffers,
-                                          PeerMemory& peers, int local) {
+std::unique_ptr<TransferChannel> open_p2p(const Transfer& transfer, const Route& route,
+                                          const Buffers& buffers, PeerMemory& peers, int local) {
   return std::make_unique<P2pChannel>(transfer, route, buffers, peers, local);
 }
 

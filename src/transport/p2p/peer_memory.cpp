@@ -51,7 +51,8 @@ std::ptrdiff_t PeerMemory::distance(int local, int peer) {
   }
   const auto neighbour = std::ranges::lower_bound(neighbours_, rank);
   if (neighbour == neighbours_.end() || *neighbour != rank) {
-    throw Unsupported(fmt::format("ranks {} and {} are on two nodes, which p2p cannot cross", groups_.rank(), rank));
+    throw Unsupported(
+        fmt::format("ranks {} and {} are on two nodes, which p2p cannot cross", groups_.rank(), rank));
   }
   device::Buffer& mapped = mapped_[{here.device->info().ordinal, peer}];
   try {
@@ -59,7 +60,8 @@ std::ptrdiff_t PeerMemory::distance(int local, int peer) {
     if (!offer.valid) throw Unsupported("that rank cannot export its memory");
     if (!mapped) mapped = here.device->map(offer.handle);
   } catch (const Unsupported& cause) {
-    throw Unsupported(fmt::format("rank {} has no peer access to rank {}: {}", groups_.rank(), rank, cause.what()));
+    throw Unsupported(
+        fmt::format("rank {} has no peer access to rank {}: {}", groups_.rank(), rank, cause.what()));
   }
   return from_here(mapped.get());
 }

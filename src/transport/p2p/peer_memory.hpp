@@ -11,8 +11,8 @@
 
 namespace crosstalk::transport {
 
-/// Lets a rank's devices address the memory of the node's other devices. Each device publishes one allocation,
-/// laid out alike on all, so an address of its own translates to any peer's.
+/// Lets a rank's devices address the memory of the node's other devices. Each device publishes one
+/// allocation, laid out alike on all, so an address of its own translates to any peer's.
 class PeerMemory : Pinned {
  public:
   struct Allocation {
@@ -40,7 +40,7 @@ class PeerMemory : Pinned {
   Groups& groups_;
   std::vector<int> neighbours_;  // the node's ranks, ascending
   std::vector<Allocation> own_;
-  std::vector<Offer> offers_;  // by neighbour, then device
+  std::vector<Offer> offers_;                             // by neighbour, then device
   std::map<std::pair<int, int>, device::Buffer> mapped_;  // by GPU and peer: one GPU can map a peer only once
 };
 

@@ -1,0 +1,59 @@
+#include "run/cpu_conditions.hpp"
+
+#include <fmt/format.h>
+
+#include <filesystem>
+#include <string>
+
+#include "core/error.hpp"
+
+namespace crosstalk::run {
+namespace {
+
+std::vector<pid_t> process_threads() {
+  std::vector<pid_t> threads;
+  for (const auto& entry : std::filesystem::directory_iterator("/proc/self/task")) {
+    threads.push_back(std::stoi(entry.path().filename().string()));
+  }
+  return threads;
+}
+
+}  // namespace
+
+CpuConditions::CpuConditions(int cpus, int load, int local_rank) {
+  sched_getaffinity(0, sizeof own_, &own_);
+  std::vector<int> allowed;
+  for (int cpu = 0; cpu < CPU_SETSIZE; ++cpu) {
+    if (CPU_ISSET(cpu, &own_)) allowed.push_back(cpu);
+  }
+  const int available = static_cast<int>(allowed.size());
+  if (cpus > available)
+    throw Unsupported(fmt::format("the point wants {} CPUs, and a rank has {}", cpus, available));
+  if (cpus > 0) {
+    cpu_set_t chosen{};
+    for (int i = 0; i < cpus; ++i) CPU_SET(allowed[((local_rank * cpus) + i) % available], &chosen);
+    for (const pid_t thread : process_threads()) {
+      sched_getaffinity(thread, sizeof(cpu_set_t), &before_[thread]);
+      sched_setaffinity(thread, sizeof chosen, &chosen);
+    }
+  }
+  for (int i = 0; i < load * (cpus > 0 ? cpus : available); ++i) {
+    busy_.emplace_back([](const std::stop_token& stop) {
+      while (!stop.stop_requested()) {
+      }
+    });
+  }
+}
+
+CpuConditions::~CpuConditions() {
+  for (std::jthread& thread : busy_) thread.request_stop();
+  busy_.clear();
+  if (before_.empty()) return;
+  // Threads that began meanwhile inherited the confinement.
+  for (const pid_t thread : process_threads()) {
+    const auto saved = before_.find(thread);
+    sched_setaffinity(thread, sizeof(cpu_set_t), saved != before_.end() ? &saved->second : &own_);
+  }
+}
+
+}  // namespace crosstalk::run

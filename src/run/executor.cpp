@@ -1,0 +1,210 @@
+#include "run/executor.hpp"
+
+#include <algorithm>
+#include <array>
+#include <map>
+#include <numeric>
+#include <utility>
+
+#include "core/error.hpp"
+#include "device/host_memory.hpp"
+#include "run/point_run.hpp"
+
+namespace crosstalk::run {
+namespace {
+
+/// What the ranks agree on about a point before anything is made.
+struct Outline {
+  ops::Layout layout;
+  std::vector<Duration> longest;  // by op
+  int nccl_lanes = 0;
+  std::string shortage;
+};
+
+Duration time_to_prepare(const ops::PoolBytes& bytes, int devices) {
+  return ops::time_to_move(std::reduce(bytes.bytes.begin(), bytes.bytes.end(), 0.0) * devices / 4);
+}
+
+}  // namespace
+
+struct Executor::State {
+  State(ExecutorOptions given, Supervisor& watcher);
+
+  Station& station(int local, bool one_gpu);
+  ops::Place first_place(const plan::Point& point);
+  Outline outline(const plan::Point& point);
+  void set_up(const Outline& outline);
+
+  ExecutorOptions options;
+  Supervisor& supervisor;
+  Agreement agreement;
+  int own_gpus = 1;  // that every rank has
+  std::int64_t cache_bytes = 0;
+  bool mpi_reads_device = false;
+  Room room;
+  std::map<std::pair<int, int>, std::unique_ptr<Station>> stations;  // by ordinal and place in the rank
+  transport::Transports transports;
+  Pools pools;
+  std::map<int, ops::PoolBytes> peaks;  // of the announced points, by devices in a rank
+  MatchedPasses matched;
+  // The point in progress is kept here, so that an exception does not unwind through it.
+  std::unique_ptr<Stage> stage;
+  std::unique_ptr<PointRun> run;
+};
+
+Executor::State::State(ExecutorOptions given, Supervisor& watcher)
+    : options(std::move(given)),
+      supervisor(watcher),
+      agreement(options.world),
+      transports(options.world, options.node_of_rank),
+      pools(transports, agreement) {
+  device::Device& first = station(0, true).device();
+  agreement.meet();  // so that the contexts of ranks which share the GPU are counted
+  const auto neighbours = std::ranges::count(options.node_of_rank, options.node_of_rank[agreement.rank()]);
+  const std::int64_t on_device = first.free_bytes() / options.ranks_per_device;
+  const std::int64_t on_host = device::free_host_bytes() / neighbours;
+  // Libraries and the trace need some too. The least of all ranks counts, hence the signs.
+  const auto usable = [](std::int64_t free) { return free - std::min(free / 8, std::int64_t{4} << 30); };
+  std::array<std::int64_t, 5> figures{-usable(on_device), -usable(on_host), -std::ssize(options.gpus),
+                                      transport::mpi_is_cuda_aware() ? -1 : 0, first.info().cache_bytes};
+  agreement.largest(figures);
+  room = {-figures[0], -figures[1], first.info().is_host};
+  own_gpus = static_cast<int>(-figures[2]);
+  mpi_reads_device = figures[3] != 0;
+  cache_bytes = figures[4];
+}
+
+Station& Executor::State::station(int local, bool one_gpu) {
+  const int ordinal = options.gpus.empty() ? 0 : options.gpus[one_gpu ? 0 : local].ordinal;
+  std::unique_ptr<Station>& made = stations[{ordinal, local}];
+  if (!made) made = std::make_unique<Station>(options.backend, ordinal);
+  return *made;
+}
+
+ops::Place Executor::State::first_place(const plan::Point& point) {
+  const int devices = point.settings.devices;
+  return {.device = agreement.rank() * devices,
+          .per_rank = devices,
+          .node_of_rank = options.node_of_rank,
+          .info = station(0, true).device().info(),
+          .one_gpu = devices > own_gpus,
+          .mpi_reads_device = mpi_reads_device};
+}
+
+/// Collective. Every device sets aside the most that any needs, so that all have one layout.
+Outline Executor::State::outline(const plan::Point& point) {
+  ops::Place place = first_place(point);
+  std::vector<ops::Description> descriptions;
+  std::vector<std::int64_t> figures;
+  for (const plan::Op& op : point.ops) {
+    const ops::Description& description = descriptions.emplace_back(ops::describe(op, place));
+    figures.push_back(description.longest.count());
+    for (const ops::Need& need : description.needs) figures.push_back(need.bytes);
+  }
+  agreement.largest(figures);
+  Outline result{.nccl_lanes = nccl_lanes(point, descriptions)};
+  auto figure = figures.begin();
+  for (ops::Description& description : descriptions) {
+    result.longest.emplace_back(*figure++ * (place.info.is_host ? place.per_rank : 1) *
+                                options.ranks_per_device);
+    for (ops::Need& need : description.needs) need.bytes = *figure++;
+  }
+  std::array<std::int64_t, 1> refused{
+      std::ranges::any_of(descriptions, [](const auto& one) { return !one.unsupported.empty(); })};
+  agreement.largest(refused);
+  if (refused[0] != 0) return result;
+  result.layout = ops::lay_out(point, descriptions, cache_bytes);
+  result.shortage = room.shortage(result.layout.bytes, place.per_rank, place.one_gpu ? place.per_rank : 1);
+  return result;
+}
+
+/// Collective: from a stage that only describes the point to one whose ops are connected.
+void Executor::State::set_up(const Outline& outline) {
+  const plan::Point& point = stage->point();
+  const ops::Place place = first_place(point);
+  agreement.attempt([&] {
+    stage->check_settings();
+    if (!outline.shortage.empty()) throw Unsupported(outline.shortage);
+    stage->make_lanes();
+    if (outline.nccl_lanes < 2) return;
+    if (point.settings.threads == plan::Threads::per_lane) {
+      throw Unsupported("NCCL on several lanes needs them issued in one order, so not by a thread each");
+    }
+    transports.nccl().require_launch_order();
+  });
+
+  const ops::PoolBytes& needed = outline.layout.bytes;
+  ops::PoolBytes& peak = peaks[place.per_rank];
+  std::ranges::transform(peak.bytes, needed.bytes, peak.bytes.begin(), std::ranges::max);
+  const bool tight = !room.shortage(peak, place.per_rank, place.one_gpu ? place.per_rank : 1).empty();
+  supervisor.step("set-up", time_to_prepare(tight ? needed : peak, place.per_rank));
+  std::vector<Station*> used;
+  for (const Post& post : stage->posts()) used.push_back(post.station);
+  pools.reserve(used, needed, tight ? needed : peak, tight);
+
+  // A mailbox kernel must outwait the host's longest step.
+  const Duration patience = options.timeout + std::reduce(outline.longest.begin(), outline.longest.end());
+  agreement.attempt([&] { stage->make_ops(outline.layout, pools, transports, patience); });
+  for (std::size_t op = 0; op < point.ops.size(); ++op) {
+    if (stage->description(static_cast<int>(op)).role != ops::Role::communication) continue;
+    supervisor.step("set-up", {});
+    agreement.attempt([&] {
+      for (Post& post : stage->posts()) post.units[op].op->connect();
+    });
+  }
+}
+
+Executor::Executor(ExecutorOptions options, Supervisor& supervisor)
+    : state_(std::make_unique<State>(std::move(options), supervisor)) {}
+
+Executor::~Executor() { state_->pools.release(); }
+
+std::vector<std::string> Executor::expect(std::span<const plan::Point> points) {
+  std::vector<std::string> shortages;
+  for (const plan::Point& point : points) {
+    state_->supervisor.step("set-up", {});
+    const Outline outline = state_->outline(point);
+    shortages.push_back(outline.shortage);
+    if (outline.nccl_lanes > 1) state_->transports.expect_concurrent_nccl();
+    if (!outline.shortage.empty()) continue;
+    auto& peak = state_->peaks[point.settings.devices].bytes;
+    std::ranges::transform(peak, outline.layout.bytes.bytes, peak.begin(), std::ranges::max);
+  }
+  return shortages;
+}
+
+std::optional<trace::Rows> Executor::measure(const plan::Point& point, std::uint32_t point_row,
+                                             std::uint32_t first_op_row) {
+  State& state = *state_;
+  state.supervisor.step("set-up", {});
+  state.transports.trim();
+  const ops::Place place = state.first_place(point);
+  std::vector<Station*> stations;
+  stations.reserve(place.per_rank);
+  for (int local = 0; local < place.per_rank; ++local)
+    stations.push_back(&state.station(local, place.one_gpu));
+  state.stage = std::make_unique<Stage>(point, stations, place);
+  state.run = std::make_unique<PointRun>(*state.stage, state.agreement, state.supervisor, state.options,
+                                         point_row, first_op_row);
+
+  const Outline outline = state.outline(point);
+  std::optional<trace::Point> outcome;
+  try {
+    state.set_up(outline);
+    outcome = state.run->run(outline.longest, state.matched);
+  } catch (const Unsupported& refusal) {
+    outcome = {.status = "unsupported", .reason = refusal.what(), .wrong = -1};
+  }
+  state.stage->synchronize();
+  std::optional<trace::Rows> rows;
+  if (outcome) rows = state.run->finish(*outcome);
+  state.run.reset();
+  state.stage.reset();
+  return rows;
+}
+
+std::map<std::string, std::string> library_versions(device::Backend backend) {
+  return backend == device::Backend::cuda ? transport::loaded_library_versions() : transport::Detail{};
+}
+
+}  // namespace crosstalk::run
