@@ -1,3 +1,3 @@
 crosstalk_test(trace
-  SOURCES reader_test.cpp writer_test.cpp
+  SOURCES blame_test.cpp reader_test.cpp writer_test.cpp
   USES crosstalk::support)
