@@ -1,0 +1,1 @@
+crosstalk_test(run SOURCES program_test.cpp USES crosstalk::run)

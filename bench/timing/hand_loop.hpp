@@ -1,0 +1,25 @@
+#pragma once
+
+#include "core/clock.hpp"
+
+namespace crosstalk::bench {
+
+/// What a CUDA programmer would write without Crosstalk: a loop that launches a kernel which waits.
+struct HandLoop {
+  enum class Timer { none, event_pair, cupti };
+  Duration kernel{};
+  int blocks = 1;
+  int launches = 200;
+  bool gated = false;  // queued before the first may start
+  Timer timer = Timer::none;
+};
+
+/// Medians over batches, for each launch.
+struct LoopTimes {
+  double device_ns = 0;
+  double host_ns = 0;
+};
+
+LoopTimes time_hand_loop(const HandLoop& loop, int batches);
+
+}  // namespace crosstalk::bench

@@ -1,0 +1,117 @@
+// What measuring costs, beside a hand-written loop, event pairs and CUPTI in the same process.
+// Prints one JSON object of medians in nanoseconds; bench/timing.py makes the table.
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "bench/timing/hand_loop.hpp"
+#include "core/order_stats.hpp"
+#include "ops/catalog.hpp"
+#include "plan/plan.hpp"
+#include "run/executor.hpp"
+
+namespace crosstalk::bench {
+namespace {
+
+using namespace std::chrono_literals;
+using Figures = std::map<std::string, std::vector<double>>;
+
+constexpr int rounds = 7;
+constexpr int batches = 15;
+
+class Bystander final : public run::Supervisor {
+  void step(const char* /*phase*/, Duration /*expected*/) override {}
+  void position(int /*op*/, std::int64_t /*iteration*/) override {}
+  bool between_batches() override { return false; }
+};
+
+/// Measures the hand-written loop's kernel with the executor. Only a gated loop has its batch length fixed.
+trace::Rows measure(run::Executor& executor, const HandLoop& loop) {
+  const std::string text = fmt::format(
+      "format = 1\ntitle = 'wait'\nop = [{{name = 'wait', kind = 'spin', lane = 'a', duration = '{}ns', "
+      "blocks = {}}}]\n"
+      "[measure]\ngate = {}\nbatch = {}\nsamples = {}\n",
+      loop.kernel.count(), loop.blocks, loop.gated, loop.gated ? loop.launches : 0,
+      loop.gated ? loop.launches * batches : 100);
+  const plan::Plan plan =
+      plan::make_plan(scenario::read({"wait", "wait.toml", text}, {ops::schemas(), {}}), 1);
+  return executor.measure(plan.points.front(), 0, 0).value();
+}
+
+double batch_median(const trace::Rows& rows, int traced) {
+  std::vector<double> times;
+  for (const trace::Batch& batch : rows.batches) {
+    if (batch.traced == traced) times.push_back(static_cast<double>(batch.duration_ns) / batch.iterations);
+  }
+  return median(times);
+}
+
+/// From the first launch of a traced batch to its last, for each launch. A quiet batch does less.
+double host_median(const trace::Rows& rows, std::size_t launches) {
+  std::vector<double> times;
+  for (std::size_t first = 0; first < rows.events.size(); first += launches) {
+    const std::int64_t span = rows.events[first + launches - 1].issue_ns - rows.events[first].issue_ns;
+    times.push_back(static_cast<double>(span) / static_cast<double>(launches - 1));
+  }
+  return median(times);
+}
+
+Figures compare(run::Executor& executor, int sms) {
+  Figures figures;
+  const HandLoop chain{.kernel = 2us, .blocks = sms, .gated = true};
+  const auto added_by = [&](HandLoop::Timer timer) {
+    HandLoop timed = chain;
+    timed.timer = timer;
+    const double plain = time_hand_loop(chain, batches).device_ns;
+    return time_hand_loop(timed, batches).device_ns - plain;
+  };
+  for (int round = 0; round < rounds; ++round) {
+    const trace::Rows rows = measure(executor, chain);
+    figures["stamps added"].push_back(batch_median(rows, 1) - batch_median(rows, 0));
+    figures["our host"].push_back(host_median(rows, chain.launches));
+    figures["hand host"].push_back(time_hand_loop(chain, batches).host_ns);
+    figures["event pair added"].push_back(added_by(HandLoop::Timer::event_pair));
+    for (const auto kernel : {2us, 20us, 500us}) {
+      const HandLoop loop{
+          .kernel = kernel, .blocks = sms, .launches = static_cast<int>(10ms / (kernel + 2us))};
+      figures[fmt::format("our {} us", kernel.count())].push_back(batch_median(measure(executor, loop), 0));
+      figures[fmt::format("hand {} us", kernel.count())].push_back(time_hand_loop(loop, 5).device_ns);
+    }
+  }
+  // Last, so that it cannot leave a mark on the others.
+  for (int round = 0; round < 3; ++round) figures["cupti added"].push_back(added_by(HandLoop::Timer::cupti));
+  return figures;
+}
+
+}  // namespace
+}  // namespace crosstalk::bench
+
+int main() try {
+  using namespace crosstalk;
+  device::prepare_environment();
+  const device::Inventory inventory = device::take_inventory();
+  if (inventory.gpus.empty()) throw std::runtime_error(inventory.problem);
+  int level = 0;
+  MPI_Init_thread(nullptr, nullptr, MPI_THREAD_MULTIPLE, &level);
+  std::vector<std::string> fields;
+  {
+    bench::Bystander bystander;
+    run::Executor executor({.world = MPI_COMM_WORLD,
+                            .node_of_rank = {0},
+                            .backend = device::Backend::cuda,
+                            .gpus = inventory.gpus},
+                           bystander);
+    for (const auto& [name, values] : bench::compare(executor, inventory.gpus.front().sms)) {
+      fields.push_back(fmt::format(R"("{}": {:.1f})", name, median(values)));
+    }
+  }
+  fmt::print("{{{}}}\n", fmt::join(fields, ", "));
+  return MPI_Finalize();
+} catch (const std::exception& error) {
+  fmt::print(stderr, "timing_cost: {}\n", error.what());
+  return 3;
+}
