@@ -26,6 +26,13 @@ cluster::Placement place_anyway(const cluster::World& world, cluster::PlacementO
   }
 }
 
+/// A run loads NCCL only when a point needs it, so its version is asked for here.
+std::string installed_nccl() {
+  int code = 0;
+  SharedLibrary("libnccl.so.2").get<int(int*)>("ncclGetVersion")(&code);
+  return fmt::format("{}.{}.{}", code / 10000, code / 100 % 100, code % 100);
+}
+
 std::string describe_rank(const cluster::World& world, const cluster::Placement& placement,
                           analysis::Checkup& checkup) {
   nlohmann::json rank = cluster::describe_launch(world, placement);
@@ -34,15 +41,22 @@ std::string describe_rank(const cluster::World& world, const cluster::Placement&
   rank["clock_error_ns"] = cluster::ClockSync(world).measure().error_ns;
   rank["gpu_processes"] = nlohmann::json::array();
   std::string nvml_problem;
+  std::string nccl_problem;
   if (!placement.gpus.empty()) {
     const cluster::Nvml nvml;
     rank["gpu_processes"] = cluster::gpu_processes(nvml, placement.gpus.front().uuid);
     nvml_problem = nvml.problem();
+    try {
+      rank["versions"]["nccl"] = installed_nccl();
+    } catch (const RunError& error) {
+      nccl_problem = fmt::format("on {}: {}", world.host(), error.what());
+    }
   }
   if (const std::string first = world.first(nvml_problem); !first.empty()) {
     checkup.notes.push_back("without NVML, links cannot be checked and runs will have no telemetry: " +
                             first);
   }
+  if (const std::string first = world.first(nccl_problem); !first.empty()) checkup.problems.push_back(first);
   return rank.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
 }
 
