@@ -14,7 +14,7 @@ namespace {
 
 using nlohmann::json;
 
-constexpr std::uint64_t events_in_memory = 8'000'000;
+constexpr std::uint64_t events_in_memory = 16'000'000;
 constexpr std::size_t most_iterations = 1024;
 constexpr std::size_t kept_in_a_row = 16;  // lateness needs consecutive iterations
 
