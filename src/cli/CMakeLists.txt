@@ -7,6 +7,7 @@ add_executable(crosstalk
   diagnose.cpp
   doctor.cpp
   summary.cpp
+  report.cpp
   scaling.cpp
   compare.cpp
   export.cpp
@@ -18,6 +19,7 @@ target_link_libraries(crosstalk PRIVATE
   crosstalk::cluster
   crosstalk::diagnose
   crosstalk::summary
+  crosstalk::report
   crosstalk::scaling
   crosstalk::compare
   crosstalk::export

@@ -19,6 +19,7 @@ struct Command {
 ExitStatus list_command(Arguments& arguments);
 ExitStatus summary_command(Arguments& arguments);
 ExitStatus scaling_command(Arguments& arguments);
+ExitStatus report_command(Arguments& arguments);
 ExitStatus compare_command(Arguments& arguments);
 ExitStatus export_command(Arguments& arguments);
 ExitStatus import_command(Arguments& arguments);
@@ -29,10 +30,13 @@ inline constexpr std::array commands{
     Command{"list", list_command, "Show the shipped scenarios, the kinds of op and their keys"},
     Command{"summary", summary_command, "Give the figures of a run as a table, CSV or JSON"},
     Command{"scaling", scaling_command, "Give speed-up, efficiency, a latency-bandwidth fit and predictions"},
-    Command{"compare", compare_command, "Say what got faster or slower, and what changed; exit 1 on a regression"},
+    Command{"report", report_command, "Write one HTML page with the verdicts, charts and tables of runs"},
+    Command{"compare", compare_command,
+            "Say what got faster or slower, and what changed; exit 1 on a regression"},
     Command{"export", export_command, "Write a timeline for Perfetto"},
     Command{"doctor", doctor_command, "Show where ranks would run, and what would spoil a measurement"},
-    Command{"diagnose", diagnose_command, "Name the slow or failed GPU, node or link; exit 1 if there is one"},
+    Command{"diagnose", diagnose_command,
+            "Name the slow or failed GPU, node or link; exit 1 if there is one"},
     Command{"import", import_command, "Turn logs of nccl-tests into a run"},
 };
 
