@@ -33,6 +33,7 @@ add_subdirectory(src/run)
 add_subdirectory(analysis)
 add_subdirectory(src/job)
 add_subdirectory(src/cli)
+include(Install)
 
 if(CROSSTALK_TESTS)
   enable_testing()

@@ -38,7 +38,7 @@ build_packages=(g++ cmake ninja-build libhdf5-dev libhwloc-dev libdeflate-dev li
 have mpicxx || build_packages+=(libopenmpi-dev openmpi-bin)
 
 test_packages=("${build_packages[@]}" libgtest-dev libgmock-dev librapidcheck-dev hdf5-tools
-  python3-pytest python3-h5py python3-pandas)
+  python3-pytest python3-h5py python3-pandas dpkg-dev file)
 # Ubuntu has Chromium only as a snap. The report's browser tests are skipped without it.
 if grep -qsx ID=debian /etc/os-release; then test_packages+=(chromium); fi
 
@@ -85,4 +85,10 @@ If they are installed, set CUDA_HOME and NCCL_HOME. To try the CPU back end inst
 If CUDA or NCCL is the cause: $advice}"
   fi
   cmake --build build --parallel "$jobs"
+}
+
+# Open MPI asks for permission to run as root, and on fewer cores than ranks.
+allow_launcher() {
+  export OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
+  export OMPI_MCA_rmaps_base_oversubscribe=1 PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe
 }
