@@ -4,6 +4,9 @@ target_include_directories(crosstalk_options INTERFACE ${PROJECT_SOURCE_DIR}/src
 target_compile_options(crosstalk_options INTERFACE
   $<$<COMPILE_LANGUAGE:CXX>:-Wall -Wextra -Wshadow -Wno-missing-field-initializers>
   $<$<COMPILE_LANGUAGE:CUDA>:--expt-relaxed-constexpr>)
+if(CMAKE_UNITY_BUILD)  # in which GCC takes source files for headers
+  target_compile_options(crosstalk_options INTERFACE $<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-subobject-linkage>)
+endif()
 
 # crosstalk_library(NAME SOURCES ... [KERNELS ...] [USES ...] [PRIVATE ...]) makes crosstalk::NAME.
 # KERNELS are C++ files that define device kernels: nvcc compiles them when CUDA is on.
