@@ -3,6 +3,8 @@ crosstalk_library(arguments SOURCES arguments.cpp USES crosstalk::core PRIVATE C
 
 add_executable(crosstalk
   main.cpp
+  run.cpp
+  job_arguments.cpp
   list.cpp
   diagnose.cpp
   doctor.cpp
@@ -17,6 +19,7 @@ target_link_libraries(crosstalk PRIVATE
   crosstalk::arguments
   crosstalk::scenario
   crosstalk::cluster
+  crosstalk::job
   crosstalk::diagnose
   crosstalk::summary
   crosstalk::report

@@ -16,6 +16,7 @@ struct Command {
   std::string_view summary;
 };
 
+ExitStatus run_command(Arguments& arguments);
 ExitStatus list_command(Arguments& arguments);
 ExitStatus summary_command(Arguments& arguments);
 ExitStatus scaling_command(Arguments& arguments);
@@ -27,6 +28,7 @@ ExitStatus diagnose_command(Arguments& arguments);
 ExitStatus doctor_command(Arguments& arguments);
 
 inline constexpr std::array commands{
+    Command{"run", run_command, "Measure scenarios, on one GPU for each MPI rank, and write their trace"},
     Command{"list", list_command, "Show the shipped scenarios, the kinds of op and their keys"},
     Command{"summary", summary_command, "Give the figures of a run as a table, CSV or JSON"},
     Command{"scaling", scaling_command, "Give speed-up, efficiency, a latency-bandwidth fit and predictions"},

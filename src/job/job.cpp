@@ -109,6 +109,7 @@ class Job : Pinned {
 
   [[nodiscard]] std::string launch_info() const {
     nlohmann::json info = cluster::describe_launch(*world_, placement_);
+    info["versions"].update(run::library_versions(placement_.backend));
     info["command"] = options_.command;
     info["faults"] = options_.faults;
     return info.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
