@@ -20,6 +20,9 @@ using analysis::SummaryRow;
 using compare::Headline;
 using nlohmann::json;
 
+/// Enough for a share to the percent. More only cost time.
+constexpr std::uint32_t iterations_for_share = 100;
+
 /// Values by key, in the order in which the keys first came.
 template <class Value>
 class FirstSeen {
@@ -70,11 +73,8 @@ Mode mode_of(std::span<const trace::Op> ops) {
   return strong ? Mode::strong : Mode::weak;
 }
 
-std::optional<double> communication_share(const Sighting& sighting) {
-  const auto& rows = sighting.headline->rows;
-  if (std::ranges::all_of(rows, communicates)) return 1;
-  if (std::ranges::none_of(rows, communicates)) return 0;
-  const auto path = analysis::critical_path(*sighting.run, rows[0].point);
+std::optional<double> share_of_path(const std::optional<analysis::CriticalPath>& path,
+                                    const std::vector<SummaryRow>& rows) {
   if (!path || path->total_ns <= 0) return {};
   // Its transfers include copies within a device or with the host, which are not communication.
   double ns = path->waiting_ns + path->transfer_ns;
@@ -87,13 +87,44 @@ std::optional<double> communication_share(const Sighting& sighting) {
   return std::clamp(ns / path->total_ns, 0.0, 1.0);
 }
 
+using Shares = std::map<const Headline*, std::optional<double>>;
+
+/// Only points that both communicate and do something else need their events, which are read a run at a time.
+Shares communication_shares(const std::vector<CurveData>& curves) {
+  Shares shares;
+  std::map<const Run*, std::map<std::uint32_t, const Headline*>> mixed;
+  const auto add = [&](const Sighting& sighting) {
+    const auto& rows = sighting.headline->rows;
+    const auto count = std::ranges::count_if(rows, communicates);
+    if (count == 0 || count == std::ssize(rows)) {
+      shares[sighting.headline] = count == 0 ? 0 : 1;
+    } else {
+      mixed[sighting.run][rows[0].point] = sighting.headline;
+    }
+  };
+  for (const CurveData& data : curves) {
+    if (data.by_ranks.size() < 2) continue;
+    for (const auto& [ranks, sightings] : data.by_ranks) std::ranges::for_each(sightings, add);
+  }
+  for (const auto& [run, headlines] : mixed) {
+    std::vector<std::uint32_t> points;
+    for (const auto& [point, headline] : headlines) points.push_back(point);
+    const auto paths = analysis::critical_paths(*run, points, iterations_for_share);
+    for (std::size_t i = 0; i < points.size(); ++i) {
+      const Headline* headline = headlines.at(points[i]);
+      shares[headline] = share_of_path(paths[i], headline->rows);
+    }
+  }
+  return shares;
+}
+
 Step step_at(int ranks, double time_us, Mode mode, int base_ranks, double base_us) {
   const double growth = static_cast<double>(ranks) / base_ranks;
   const double speedup = base_us / time_us * (mode == Mode::weak ? growth : 1);
   return {.ranks = ranks, .time_us = time_us, .speedup = speedup, .efficiency = speedup / growth};
 }
 
-Curve finish_curve(const CurveData& data, const Options& options) {
+Curve finish_curve(const CurveData& data, const Shares& known_shares, const Options& options) {
   Curve curve = data.curve;
   std::vector<Observation> observed;
   for (const auto& [ranks, sightings] : data.by_ranks) {
@@ -101,7 +132,7 @@ Curve finish_curve(const CurveData& data, const Options& options) {
     std::vector<double> shares;
     for (const Sighting& sighting : sightings) {
       times.push_back(sighting.headline->timing.value_or(compare::Timing()).time);
-      if (const auto share = communication_share(sighting)) shares.push_back(*share);
+      if (const auto share = known_shares.at(sighting.headline)) shares.push_back(*share);
     }
     observed.push_back({ranks, median(times)});
     Step step = step_at(ranks, observed.back().time_us, curve.mode, static_cast<int>(observed[0].at),
@@ -154,9 +185,10 @@ class Collector {
   [[nodiscard]] Study finish() const {
     Study study;
     std::size_t unmatched = 0;
+    const Shares shares = communication_shares(curves_.values());
     for (const CurveData& data : curves_.values()) {
       if (data.by_ranks.size() > 1) {
-        study.curves.push_back(finish_curve(data, options_));
+        study.curves.push_back(finish_curve(data, shares, options_));
       } else {
         ++unmatched;
       }

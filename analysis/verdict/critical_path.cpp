@@ -162,9 +162,9 @@ class PathWalker {
 };
 
 /// Keeps the events of all lanes together, in as many first iterations as fit in memory on all ranks.
-void trim_events(Timeline& timeline, std::size_t ranks) {
-  const std::uint64_t iterations =
-      std::max<std::uint64_t>(4, events_in_memory / ranks / timeline.tracks.size());
+void trim_events(Timeline& timeline, std::size_t ranks, std::uint64_t most_iterations) {
+  const std::uint64_t iterations = std::min(
+      most_iterations, std::max<std::uint64_t>(4, events_in_memory / ranks / timeline.tracks.size()));
   for (Track& track : timeline.tracks) {
     std::erase_if(track.events, [&](const trace::Event& event) {
       return !track.together() || event.iteration >= iterations;
@@ -175,13 +175,13 @@ void trim_events(Timeline& timeline, std::size_t ranks) {
 
 }  // namespace
 
-std::vector<std::optional<CriticalPath>> critical_paths(const Run& run,
-                                                        std::span<const std::uint32_t> points) {
+std::vector<std::optional<CriticalPath>> critical_paths(const Run& run, std::span<const std::uint32_t> points,
+                                                        std::uint32_t most_iterations) {
   std::vector<std::optional<CriticalPath>> paths(points.size());
   std::vector<std::vector<Timeline>> timelines(points.size());
   const auto keep = [&](std::size_t index, Timeline& timeline) {
     if (run.points()[points[index]].status != "ok" || timeline.tracks.empty()) return;
-    trim_events(timeline, run.ranks().size());
+    trim_events(timeline, run.ranks().size(), most_iterations);
     timelines[index].push_back(std::move(timeline));
   };
   const auto analyse = [&](std::size_t index) {

@@ -48,8 +48,9 @@ constexpr auto path_parts = std::to_array<PathPart>({{"compute", &CriticalPath::
 
 /// None unless the point (a row of /points) is ok and has traced iterations. Reads its events on all ranks.
 std::optional<CriticalPath> critical_path(const Run& run, std::size_t point);
-/// The same for ascending points, opening each rank's file far fewer times.
-std::vector<std::optional<CriticalPath>> critical_paths(const Run& run,
-                                                        std::span<const std::uint32_t> points);
+/// The same for ascending points, opening each rank's file far fewer times, and from at most so many of the
+/// first traced iterations.
+std::vector<std::optional<CriticalPath>> critical_paths(const Run& run, std::span<const std::uint32_t> points,
+                                                        std::uint32_t most_iterations = UINT32_MAX);
 
 }  // namespace crosstalk::analysis
