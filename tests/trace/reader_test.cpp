@@ -33,6 +33,19 @@ TEST_F(Reading, GivesBackEveryValue) {
   EXPECT_EQ(reader.size("events"), 15);
 }
 
+TEST_F(Reading, StillReadsAllOfFormat1) {
+  Reader reader(rank_path(CROSSTALK_FORMAT_1, 1));
+  const Part part = reader.read();
+  EXPECT_EQ(reader.header().run_id, "7d5d0ef30110a7bf");
+  // As h5py gives them.
+  EXPECT_THAT((std::vector{part.launches.size(), part.scenarios.size(), part.points.size(), part.ops.size(),
+                           part.events.size(), part.batches.size(), part.threads.size(), part.calls.size(),
+                           part.clock.size(), part.telemetry.size()}),
+              testing::ElementsAre(1, 1, 2, 12, 1200, 92, 6, 1200, 3, 2));
+  EXPECT_EQ(part.points.back().label, "size=64KiB");
+  EXPECT_EQ(part.events.back().start_ns, 4516784304526);
+}
+
 TEST_F(Reading, AnEmptyTraceHasEmptyTables) {
   write_trace(folder, sample_header, {});
   EXPECT_EQ(difference(Reader(path).read(), {}), "");
@@ -157,3 +170,7 @@ TEST_F(Reading, ADamagedByteIsRefusedOrHarmless) {
 
 }  // namespace
 }  // namespace crosstalk::trace
+
+/// HDF5 leaks when it fails to load a damaged header, or to close a file on a full disk.
+// NOLINTNEXTLINE(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp,readability-identifier-naming)
+extern "C" const char* __lsan_default_suppressions() { return "leak:libhdf5"; }
