@@ -34,13 +34,6 @@ void let_nccl_share(const World& world) {
   setenv("NCCL_IB_DISABLE", "1", 0);
 }
 
-bool mps_is_listening() {
-  const char* folder = std::getenv("CUDA_MPS_PIPE_DIRECTORY");
-  std::error_code ignored;
-  return std::filesystem::exists(
-      std::filesystem::path(folder != nullptr ? folder : "/tmp/nvidia-mps") / "control", ignored);
-}
-
 void bind_gpus(const World& world, bool may_share, Placement& placement) {
   const std::vector<VisibleGpus> node = visible_on_node(world, placement.inventory);
   std::vector<GpuShare> shares;
@@ -52,7 +45,7 @@ void bind_gpus(const World& world, bool may_share, Placement& placement) {
   placement.ranks_per_device = own.ranks;
   placement.shared_gpu = world.any(own.ranks > 1);
   placement.isolated_gpus = world.any(gpus_isolated(node, shares));
-  placement.mps = mps_is_listening();
+  placement.mps = device::mps_is_listening();
   placement.gpu_facts = gpu_topology(Nvml(), own.uuids.front()).dump();
   if (placement.shared_gpu) let_nccl_share(world);
 }

@@ -37,9 +37,16 @@ bool nvidia_gpu_or_driver_present() {
 
 }  // namespace
 
+bool mps_is_listening() {
+  const char* folder = std::getenv("CUDA_MPS_PIPE_DIRECTORY");
+  std::error_code ignored;
+  return std::filesystem::exists(std::filesystem::path(folder != nullptr ? folder : "/tmp/nvidia-mps") / "control", ignored);
+}
+
 void prepare_environment() {
   // Streams that share a hardware queue wait for each other, which would pass for a lack of overlap.
-  setenv("CUDA_DEVICE_MAX_CONNECTIONS", "32", 0);
+  // Under MPS, all clients of a GPU draw on about a hundred queues, and one that finds too few cannot start.
+  setenv("CUDA_DEVICE_MAX_CONNECTIONS", mps_is_listening() ? "8" : "32", 0);
 }
 
 Inventory take_inventory() {

@@ -28,6 +28,9 @@ struct Inventory {
   std::map<std::string, std::string> versions;  // "cuda runtime", "cuda driver"
 };
 
+/// Whether an MPS daemon would take this process as a client.
+bool mps_is_listening();
+
 /// Sets the environment that CUDA reads once. Call it before any thread or MPI starts.
 void prepare_environment();
 Inventory take_inventory();
