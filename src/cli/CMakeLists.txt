@@ -5,7 +5,9 @@ add_executable(crosstalk
   main.cpp
   run.cpp
   job_arguments.cpp
+  plan.cpp
   list.cpp
+  coll.cpp
   diagnose.cpp
   doctor.cpp
   summary.cpp
@@ -17,7 +19,9 @@ add_executable(crosstalk
 )
 target_link_libraries(crosstalk PRIVATE
   crosstalk::arguments
-  crosstalk::scenario
+  crosstalk::plan
+  crosstalk::coll
+  crosstalk::ops
   crosstalk::cluster
   crosstalk::job
   crosstalk::diagnose

@@ -17,7 +17,9 @@ struct Command {
 };
 
 ExitStatus run_command(Arguments& arguments);
+ExitStatus plan_command(Arguments& arguments);
 ExitStatus list_command(Arguments& arguments);
+ExitStatus coll_command(Arguments& arguments);
 ExitStatus summary_command(Arguments& arguments);
 ExitStatus scaling_command(Arguments& arguments);
 ExitStatus report_command(Arguments& arguments);
@@ -29,7 +31,9 @@ ExitStatus doctor_command(Arguments& arguments);
 
 inline constexpr std::array commands{
     Command{"run", run_command, "Measure scenarios, on one GPU for each MPI rank, and write their trace"},
+    Command{"plan", plan_command, "Check scenarios and print their points, ops and memory; needs no GPU"},
     Command{"list", list_command, "Show the shipped scenarios, the kinds of op and their keys"},
+    Command{"coll", coll_command, "Sweep one collective, with the flags and the table of nccl-tests"},
     Command{"summary", summary_command, "Give the figures of a run as a table, CSV or JSON"},
     Command{"scaling", scaling_command, "Give speed-up, efficiency, a latency-bandwidth fit and predictions"},
     Command{"report", report_command, "Write one HTML page with the verdicts, charts and tables of runs"},

@@ -100,8 +100,9 @@ void read_variables(Request& request, const Environment& environment) {
   read("NCCL_TESTS_MIN_BW", [&](std::string_view text) { request.min_bandwidth = parse_number(text); });
   if (request.flags.name != "alltoallv") return;
   read("NCCL_TESTS_ALLTOALLV_SPREAD", [&](std::string_view text) {
-    request.spread = parse_number(text);
-    if (request.spread > 1) throw InputError(fmt::format("{} is above 1", text));
+    if (parse_number(text) != 0) {
+      throw InputError("weighting by distance is not supported: use --skew, or a matrix file");
+    }
   });
   read("NCCL_TESTS_ALLTOALLV_MATRIX_FILE", [&](std::string_view text) {
     if (request.min_bytes != request.max_bytes) throw InputError("a matrix needs -b equal to -e");
@@ -146,9 +147,8 @@ std::string write_op(const Request& request) {
   if (request.reduces()) text += "reduction = \"$reduction\"\n";
   if (request.has_root()) text += "root = \"$root\"\n";
   if (flags.name != "alltoallv") return text;
-  return text + (request.matrix.empty()
-                     ? fmt::format("skew = \"{}\"\n", scenario::spell(KeyType::percent, request.spread))
-                     : fmt::format("matrix = {}\n", toml(request.matrix)));
+  return text + (request.matrix.empty() ? fmt::format("skew = {}\n", toml(flags.skew))
+                                        : fmt::format("matrix = {}\n", toml(request.matrix)));
 }
 
 }  // namespace
@@ -157,7 +157,7 @@ bool Request::reduces() const { return flags.name.find("reduce") != std::string:
 
 bool Request::has_root() const {
   return flags.name == "broadcast" || flags.name == "reduce" || flags.name == "gather" ||
-         flags.name == "scatter";
+         flags.name == "scatter" || flags.name == "pingpong";
 }
 
 Request check_request(Flags flags, const Environment& environment, std::span<const KindSchema> kinds) {
@@ -174,6 +174,9 @@ Request check_request(Flags flags, const Environment& environment, std::span<con
            request.devices());
   }
   named("--budget", [&] { return parse_duration(flags.budget); });
+  if (named("--skew", [&] { return parse_percent(flags.skew); }) > 0 && kind.name != "alltoallv") {
+    refuse("--skew", "only alltoallv has unequal shares");
+  }
   read_sizes(request);
   read_variables(request, environment);
   return request;

@@ -36,6 +36,7 @@ struct Flags {
   int null_stream = 0;
   int cta_policy = 0;
   std::string via = "auto";
+  std::string skew = "0%";
   std::string budget = "20ms";
 };
 
@@ -49,8 +50,7 @@ struct Request {
   std::int64_t step_bytes = 0;
   std::optional<std::int64_t> root = 0;  // none for every root in turn
   std::string split = "none";
-  double spread = 1;   // of alltoallv
-  std::string matrix;  // likewise
+  std::string matrix;  // of alltoallv
   std::optional<double> min_bandwidth;
 
   [[nodiscard]] bool reduces() const;

@@ -41,6 +41,10 @@ std::string Table::begin(const std::string& devices) const {
       flags.name, flags.threads, flags.gpus, request_.min_bytes, request_.max_bytes,
       by_factor ? flags.step_factor : request_.step_bytes, by_factor ? "factor" : "bytes", flags.warmup,
       flags.iterations, flags.aggregate, flags.check, flags.graph);
+  if (flags.name == "alltoallv" && request_.matrix.empty()) {
+    text += fmt::format("# Shares have a skew of {}; nccl-tests' default weights them by distance instead\n",
+                        analysis::printable(flags.skew));
+  }
   if (flags.blocking > 0)
     text += "# Isolated: the host waits and the ranks meet between iterations, untimed\n";
   return text +
