@@ -125,8 +125,7 @@ class RunSurvey {
   void read_window(trace::Range window) {
     const trace::Selection selection{
         {"launches", "clock", "telemetry", "ops/device", "ops/group", "ops/bytes", "ops/flops",
-         "ops/sends_to", "ops/receives_from", "events/start_ns", "events/duration_ns",
-         imported() ? "batches" : "batches/point"},
+         "ops/sends_to", "ops/receives_from", "events/start_ns", "events/duration_ns", "batches"},
         window};
     run_->visit(selection, [&](RankTrace& rank) { add_rank(rank); });
     for (TrackedPoint& point : points_) {
@@ -152,24 +151,36 @@ class RunSurvey {
       const int launch = run_->points().at(rank.op(op).point).launch;
       return clocks.try_emplace(launch, rank.clock, launch).first->second;
     };
+    // Counted from the point's beginning, a double keeps every nanosecond.
+    const auto time_in_point = [&](std::uint32_t op, std::int64_t local_ns) {
+      return static_cast<double>(clock_of(op).common_ns(local_ns) -
+                                 run_->points().at(rank.op(op).point).begin_ns);
+    };
     std::map<std::uint32_t, Track> tracks;
     for (const trace::Event& event : rank.events) {
       if (!places_.contains(event.op)) continue;
-      const ClockMap& clock = clock_of(event.op);
       Track& track = tracks[event.op];
-      if (track.start_ns.empty()) track.clock_error_ns = static_cast<double>(clock.error_ns(event.start_ns));
-      // Counted from the point's beginning, a double keeps every nanosecond.
-      const std::int64_t origin_ns = run_->points().at(rank.op(event.op).point).begin_ns;
-      track.start_ns.push_back(static_cast<double>(clock.common_ns(event.start_ns) - origin_ns));
+      if (track.start_ns.empty()) {
+        track.clock_error_ns = static_cast<double>(clock_of(event.op).error_ns(event.start_ns));
+      }
+      track.start_ns.push_back(time_in_point(event.op, event.start_ns));
       track.duration_ns.push_back(static_cast<double>(event.duration_ns));
     }
-    for (const trace::Batch& batch : imported() ? rank.batches : std::vector<trace::Batch>()) {
+    std::map<std::pair<std::uint32_t, std::string_view>, std::vector<double>> batch_starts;
+    for (const trace::Batch& batch : rank.batches) {
       const std::uint32_t op = run_->op_rows(batch.point).begin;
       if (!places_.contains(op) || batch.iterations == 0) continue;
-      tracks[op] = {.start_ns = {0},
-                    .duration_ns = {static_cast<double>(batch.duration_ns) / batch.iterations}};
+      if (imported()) {
+        tracks[op] = {.start_ns = {0},
+                      .duration_ns = {static_cast<double>(batch.duration_ns) / batch.iterations}};
+      } else if (batch.traced != 0) {
+        batch_starts[{batch.point, batch.variant}].push_back(time_in_point(op, batch.start_ns));
+      }
     }
-    for (auto& [op, track] : tracks) add_track(rank, op, std::move(track));
+    for (auto& [op, track] : tracks) {
+      track.batch_start_ns = batch_starts[{rank.op(op).point, run_->ops().at(op).variant}];
+      add_track(rank, op, std::move(track));
+    }
     for (const trace::Telemetry& row : rank.telemetry) {
       if (std::isnan(row.value)) continue;
       Sum& sum = counters_[{unit_of(rank, row.point, row.device), row.counter}];

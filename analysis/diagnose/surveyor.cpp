@@ -19,7 +19,8 @@ constexpr double tight_spread = 0.01;
 constexpr double copy_spread = 0.02;
 constexpr double loose_spread = 0.1;  // latencies, and whatever competes for a GPU or for CPUs
 constexpr double gpu_arrival_spread_ns = 3'000;
-constexpr double contended_arrival_spread_ns = 10'000;
+constexpr double shared_gpu_arrival_spread_ns = 10'000;
+constexpr double cpu_arrival_spread_ns = 25'000;
 constexpr double gpu_timer_ns = 1'000;
 constexpr double cpu_timer_ns = 10'000;
 
@@ -34,7 +35,8 @@ Aspect aspect_of(const TrackedPoint& point, const TrackedOp& op, const Measure& 
     work = fmt::format("{} {} via {}", moves_little(op) ? "small" : "large", work, op.op.via);
   if (measure.scope == Aspect::Scope::arrival) {
     aspect.name = "arrival at " + work;
-    aspect.spread = aspect.spread_alone = contended ? contended_arrival_spread_ns : gpu_arrival_spread_ns;
+    const double on_gpu = contended ? shared_gpu_arrival_spread_ns : gpu_arrival_spread_ns;
+    aspect.spread = aspect.spread_alone = point.backend == "cpu" ? cpu_arrival_spread_ns : on_gpu;
     return aspect;
   }
   if (op.op.role == "copy" && moves_little(op)) work = "small " + work;

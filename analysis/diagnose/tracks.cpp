@@ -4,6 +4,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <limits>
 #include <map>
 #include <set>
 
@@ -133,8 +134,8 @@ void measure_links(std::span<const Unit> units, const TrackedOp& op, std::vector
   }
 }
 
-/// For each iteration after the first, the time since the previous start of `anchor` in which none of `own`
-/// ran.
+/// For each iteration, the time in which none of `own` ran, since the previous start of `anchor` or that of
+/// the batch. What happens between batches is the harness's doing, not the rank's.
 std::vector<double> idle_times(const Track& anchor, const Tracks& own) {
   std::vector<std::pair<double, double>> busy;
   for (const Track* track : own) {
@@ -145,15 +146,16 @@ std::vector<double> idle_times(const Track& anchor, const Tracks& own) {
   std::ranges::sort(busy);
   std::vector<double> idle;
   auto next = busy.begin();
-  double reached = busy.front().first;
+  double reached = std::numeric_limits<double>::lowest();
   for (const double arrival : anchor.start_ns) {
+    const auto later_batch = std::ranges::upper_bound(anchor.batch_start_ns, arrival);
+    reached = std::max(reached, later_batch == anchor.batch_start_ns.begin() ? arrival : *(later_batch - 1));
     idle.push_back(0);
     for (; next != busy.end() && next->first <= arrival; ++next) {
       idle.back() += std::max(0.0, next->first - reached);
       reached = std::max(reached, next->second);
     }
   }
-  idle.erase(idle.begin());
   return idle;
 }
 
@@ -238,27 +240,30 @@ std::vector<Measure> measure_lateness(std::span<const Unit> units, std::span<con
   if (anchor.tracks.size() < 2 || anchor.tracks.front().start_ns.size() < 2) return {};
   std::map<std::size_t, Duty> duties = duties_of(units, ops);
   std::vector<std::vector<double>> idle;
-  for (const Track& track : anchor.tracks) idle.push_back(idle_times(track, duties[track.unit].tracks));
-  std::map<std::string_view, std::vector<const std::vector<double>*>> idle_by_role;
-  for (std::size_t t = 0; t < idle.size(); ++t)
-    idle_by_role[duties[anchor.tracks[t].unit].role].push_back(&idle[t]);
-  std::map<std::string_view, std::vector<double>> usual_idle;
-  for (const auto& [role, series] : idle_by_role) usual_idle[role] = usual_of(series);
+  idle.reserve(anchor.tracks.size());
+  std::map<std::string_view, std::vector<double>> idle_by_role;
+  for (const Track& track : anchor.tracks) {
+    idle.push_back(idle_times(track, duties[track.unit].tracks));
+    idle_by_role[duties[track.unit].role].push_back(lower_median(idle.back()));
+  }
+  std::map<std::string_view, double> usual_idle;
+  for (const auto& [role, medians] : idle_by_role) usual_idle[role] = lower_median(medians);
 
   const std::vector<std::vector<double>> others = others_arrivals(anchor);
   std::vector<Measure> measures;
   for (std::size_t t = 0; t < idle.size(); ++t) {
     const Track& track = anchor.tracks[t];
     const Duty& duty = duties[track.unit];
-    const std::vector<double>& usual = usual_idle[duty.role];
+    std::vector<double> behind(track.start_ns.size());
+    std::ranges::transform(track.start_ns, others[t], behind.begin(), std::minus{});
+    const double arrival = std::max(0.0, lower_median(std::move(behind)));
     // A delay of half a percent of the rank's own work is not worth a finding.
     Measure measure{.scope = Scope::arrival,
                     .subject = {track.unit},
                     .role = duty.role,
                     .bias_ns = (duty.busy_ns / 200) + (units[track.unit].contended ? duty.competing_ns : 0)};
-    for (std::size_t i = 0; i < usual.size(); ++i) {
-      measure.samples_ns.push_back(std::min(idle[t][i] - usual[i], track.start_ns[i + 1] - others[t][i + 1]));
-    }
+    for (const double own : idle[t])
+      measure.samples_ns.push_back(std::min(own - usual_idle[duty.role], arrival));
     measures.push_back(std::move(measure));
   }
   return measures;

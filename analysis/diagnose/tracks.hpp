@@ -25,6 +25,7 @@ struct Track {
   // By iteration; all tracks of an op hold the same ones. An imported point has one, its mean.
   std::vector<double> start_ns;  // on the common clock
   std::vector<double> duration_ns;
+  std::vector<double> batch_start_ns;  // of the rank's traced batches, ascending
 };
 
 struct TrackedOp {
