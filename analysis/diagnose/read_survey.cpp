@@ -131,10 +131,10 @@ class RunSurvey {
     for (TrackedPoint& point : points_) {
       std::erase_if(point.ops, [](const TrackedOp& op) { return op.tracks.empty(); });
       for (TrackedOp& op : point.ops) {
-        const std::size_t common = std::ranges::min_element(op.tracks, {}, [](const Track& t) {
+        const std::size_t common = std::ranges::min_element(op.tracks, {}, [](const Trail& t) {
                                      return t.start_ns.size();
                                    })->start_ns.size();
-        for (Track& track : op.tracks) {
+        for (Trail& track : op.tracks) {
           track.start_ns.resize(common);
           track.duration_ns.resize(common);
         }
@@ -156,10 +156,10 @@ class RunSurvey {
       return static_cast<double>(clock_of(op).common_ns(local_ns) -
                                  run_->points().at(rank.op(op).point).begin_ns);
     };
-    std::map<std::uint32_t, Track> tracks;
+    std::map<std::uint32_t, Trail> tracks;
     for (const trace::Event& event : rank.events) {
       if (!places_.contains(event.op)) continue;
-      Track& track = tracks[event.op];
+      Trail& track = tracks[event.op];
       if (track.start_ns.empty()) {
         track.clock_error_ns = static_cast<double>(clock_of(event.op).error_ns(event.start_ns));
       }
@@ -189,7 +189,7 @@ class RunSurvey {
     }
   }
 
-  void add_track(const RankTrace& rank, std::uint32_t op_row, Track track) {
+  void add_track(const RankTrace& rank, std::uint32_t op_row, Trail track) {
     const trace::Op& op = rank.op(op_row);
     const Place& place = places_.at(op_row);
     track.unit = unit_of(rank, op.point, op.device);

@@ -26,7 +26,7 @@ struct Straggler {
 };
 
 /// What was compared in one aspect.
-struct Coverage {
+struct Compared {
   std::size_t aspect = 0;
   std::size_t subjects = 0;
   double limit = 0;
@@ -34,7 +34,7 @@ struct Coverage {
 
 struct Judgement {
   std::vector<Straggler> stragglers;
-  std::vector<Coverage> coverage;
+  std::vector<Compared> coverage;
   /// Devices and links to measure alone: the doubtful ones and healthy controls. Each is a reading to repeat.
   std::vector<const Reading*> to_retest;
 };

@@ -11,14 +11,14 @@
 namespace crosstalk::analysis {
 namespace {
 
-using Tracks = std::vector<const Track*>;
+using Tracks = std::vector<const Trail*>;
 using Scope = Aspect::Scope;
 
 /// Those of the track's partners whose files are there.
-Tracks partners_of(const TrackedOp& op, const Track& track) {
+Tracks partners_of(const TrackedOp& op, const Trail& track) {
   Tracks found;
   for (const int partner : track.partners) {
-    const auto other = std::ranges::lower_bound(op.tracks, partner, {}, &Track::job_device);
+    const auto other = std::ranges::lower_bound(op.tracks, partner, {}, &Trail::job_device);
     if (other != op.tracks.end() && other->job_device == partner && &*other != &track)
       found.push_back(&*other);
   }
@@ -27,7 +27,7 @@ Tracks partners_of(const TrackedOp& op, const Track& track) {
 
 std::map<int, Tracks> groups_of(const TrackedOp& op) {
   std::map<int, Tracks> groups;
-  for (const Track& track : op.tracks) {
+  for (const Trail& track : op.tracks) {
     if (track.partners.empty()) groups[track.group].push_back(&track);
   }
   return groups;
@@ -46,7 +46,7 @@ std::string models_of(std::span<const Unit> units, const Subject& subject) {
 }
 
 double clock_error_of(const Tracks& tracks) {
-  return 2 * std::ranges::max(tracks, {}, &Track::clock_error_ns)->clock_error_ns;
+  return 2 * std::ranges::max(tracks, {}, &Trail::clock_error_ns)->clock_error_ns;
 }
 
 /// From the last start among `waited_for` to the last end among `members`, by iteration.
@@ -55,8 +55,8 @@ std::vector<double> time_after_arrival(const Tracks& members, const Tracks& wait
   for (std::size_t i = 0; i < times.size(); ++i) {
     double start = members.front()->start_ns[i];
     double end = start;
-    for (const Track* track : waited_for) start = std::max(start, track->start_ns[i]);
-    for (const Track* track : members) end = std::max(end, track->start_ns[i] + track->duration_ns[i]);
+    for (const Trail* track : waited_for) start = std::max(start, track->start_ns[i]);
+    for (const Trail* track : members) end = std::max(end, track->start_ns[i] + track->duration_ns[i]);
     times[i] = end - start;
   }
   return times;
@@ -70,7 +70,7 @@ std::vector<double> smaller_of(std::vector<double> one, const std::vector<double
 Measure measure_group(std::span<const Unit> units, const Tracks& members) {
   Measure measure;
   std::set<std::string_view> hosts;
-  for (const Track* track : members) {
+  for (const Trail* track : members) {
     measure.subject.push_back(track->unit);
     hosts.insert(units[track->unit].host);
   }
@@ -97,10 +97,10 @@ struct End {
   double bias_ns = 0;
 };
 
-End end_of(std::span<const Unit> units, const TrackedOp& op, const Track& track) {
+End end_of(std::span<const Unit> units, const TrackedOp& op, const Trail& track) {
   End end{.partners = partners_of(op, track)};
   std::multiset<std::string> classes;
-  for (const Track* partner : end.partners)
+  for (const Trail* partner : end.partners)
     classes.insert(link_class(units[track.unit], units[partner->unit]));
   end.role = fmt::format("{} {} {} {}", units[track.unit].model, track.bytes, track.sends_to.size(), classes);
   // Of two that wait only for each other, the later has the shorter duration, and no clock is needed.
@@ -115,13 +115,13 @@ End end_of(std::span<const Unit> units, const TrackedOp& op, const Track& track)
 
 /// A slow link slows both of its ends, so its time is that of the faster end.
 void measure_links(std::span<const Unit> units, const TrackedOp& op, std::vector<Measure>& measures) {
-  std::map<const Track*, End> ends;
-  for (const Track& track : op.tracks) ends[&track] = end_of(units, op, track);
-  const auto sends = [](const Track* from, const Track* to) {
+  std::map<const Trail*, End> ends;
+  for (const Trail& track : op.tracks) ends[&track] = end_of(units, op, track);
+  const auto sends = [](const Trail* from, const Trail* to) {
     return std::ranges::count(from->sends_to, to->job_device) > 0;
   };
   for (const auto& [from, near] : ends) {
-    for (const Track* to : near.partners) {
+    for (const Trail* to : near.partners) {
       const End& far = ends.at(to);
       if (!sends(from, to) || (sends(to, from) && to < from) || far.transfer_ns.empty()) continue;
       measures.push_back({.scope = Scope::link,
@@ -136,9 +136,9 @@ void measure_links(std::span<const Unit> units, const TrackedOp& op, std::vector
 
 /// For each iteration, the time in which none of `own` ran, since the previous start of `anchor` or that of
 /// the batch. What happens between batches is the harness's doing, not the rank's.
-std::vector<double> idle_times(const Track& anchor, const Tracks& own) {
+std::vector<double> idle_times(const Trail& anchor, const Tracks& own) {
   std::vector<std::pair<double, double>> busy;
-  for (const Track* track : own) {
+  for (const Trail* track : own) {
     for (std::size_t i = 0; i < track->start_ns.size(); ++i) {
       busy.emplace_back(track->start_ns[i], track->start_ns[i] + track->duration_ns[i]);
     }
@@ -175,13 +175,13 @@ std::vector<std::vector<double>> others_arrivals(const TrackedOp& anchor) {
   std::map<int, std::vector<double>> of_group;
   for (const auto& [group, members] : groups_of(anchor)) {
     std::vector<const std::vector<double>*> starts;
-    for (const Track* member : members) starts.push_back(&member->start_ns);
+    for (const Trail* member : members) starts.push_back(&member->start_ns);
     of_group[group] = usual_of(starts);
   }
   std::vector<std::vector<double>> arrivals;
-  for (const Track& track : anchor.tracks) {
+  for (const Trail& track : anchor.tracks) {
     arrivals.push_back(track.partners.empty() ? of_group[track.group] : track.start_ns);
-    for (const Track* partner : partners_of(anchor, track)) {
+    for (const Trail* partner : partners_of(anchor, track)) {
       arrivals.back() = smaller_of(std::move(arrivals.back()), partner->start_ns);
     }
   }
@@ -199,7 +199,7 @@ struct Duty {
 std::map<std::size_t, Duty> duties_of(std::span<const Unit> units, std::span<const TrackedOp> ops) {
   std::map<std::size_t, Duty> duties;
   for (const TrackedOp& op : ops) {
-    for (const Track& track : op.tracks) {
+    for (const Trail& track : op.tracks) {
       Duty& duty = duties[track.unit];
       // One thread serves a rank's devices in turn, so their number is part of the role.
       if (duty.role.empty())
@@ -220,7 +220,7 @@ std::map<std::size_t, Duty> duties_of(std::span<const Unit> units, std::span<con
 std::vector<Measure> measure_speed(std::span<const Unit> units, const TrackedOp& op) {
   std::vector<Measure> measures;
   if (op.op.role == "compute" || op.op.role == "copy") {
-    for (const Track& track : op.tracks) {
+    for (const Trail& track : op.tracks) {
       measures.push_back({.subject = {track.unit},
                           .peers = units[track.unit].model,
                           .role = fmt::format("{} {}", track.bytes, track.flops),
@@ -242,7 +242,7 @@ std::vector<Measure> measure_lateness(std::span<const Unit> units, std::span<con
   std::vector<std::vector<double>> idle;
   idle.reserve(anchor.tracks.size());
   std::map<std::string_view, std::vector<double>> idle_by_role;
-  for (const Track& track : anchor.tracks) {
+  for (const Trail& track : anchor.tracks) {
     idle.push_back(idle_times(track, duties[track.unit].tracks));
     idle_by_role[duties[track.unit].role].push_back(lower_median(idle.back()));
   }
@@ -252,7 +252,7 @@ std::vector<Measure> measure_lateness(std::span<const Unit> units, std::span<con
   const std::vector<std::vector<double>> others = others_arrivals(anchor);
   std::vector<Measure> measures;
   for (std::size_t t = 0; t < idle.size(); ++t) {
-    const Track& track = anchor.tracks[t];
+    const Trail& track = anchor.tracks[t];
     const Duty& duty = duties[track.unit];
     std::vector<double> behind(track.start_ns.size());
     std::ranges::transform(track.start_ns, others[t], behind.begin(), std::minus{});

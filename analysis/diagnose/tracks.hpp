@@ -13,7 +13,7 @@
 namespace crosstalk::analysis {
 
 /// One op on one unit that takes part in it.
-struct Track {
+struct Trail {
   std::size_t unit = 0;
   int job_device = 0;  // as `partners` counts
   int group = 0;
@@ -32,7 +32,7 @@ struct TrackedOp {
   trace::Op op;               // the columns that all ranks share
   std::string work;           // its kind; for a copy, "pinned to device copy"
   bool one_by_one = false;    // one device serves its partners in turn, so their times rightly differ
-  std::vector<Track> tracks;  // by job_device
+  std::vector<Trail> tracks;  // by job_device
 };
 
 /// The samples of one subject in one op.
