@@ -121,7 +121,8 @@ Json diagnosis(const analysis::Run& run) {
   };
   return {{"findings", first_of(found.findings, most_findings, finding_json)},
           {"checked", found.checked},
-          {"suspects", found.suspect_hosts}};
+          {"suspects", found.suspect_hosts},
+          {"link_hosts", found.link_hosts}};
 }
 
 Json verdicts(const analysis::Run& run, std::string_view scenario) {

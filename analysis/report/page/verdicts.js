@@ -32,7 +32,7 @@ function headlineTiles(run) {
 
 const bullets = (lines) => (lines.length === 1 ? el("p", lines[0]) : el("ul", lines.map((line) => el("li", line))));
 
-function diagnosisCards({ findings, checked, suspects }) {
+function diagnosisCards({ findings, checked, suspects, link_hosts: linkHosts }) {
   const finding = ({ message, evidence, telemetry }) => {
     const lines = [...evidence.items, ...telemetry.items];
     return el("li", message, lines.length > 0 && el("div.quiet", bullets(lines)));
@@ -43,7 +43,8 @@ function diagnosisCards({ findings, checked, suspects }) {
   return el("div.card.bad", el("h3", "Findings"), el("ul", findings.items.slice(0, 5).map(finding)),
     rest.length > 0 && disclosure(`${plural(rest.length, "more finding")}`, () => el("ul", rest.map(finding))),
     omission(findings.omitted, "finding", "`crosstalk diagnose` lists all."),
-    suspects && el("p", "Suspect hosts: ", el("code", suspects)), limits);
+    suspects && el("p", "Suspect hosts: ", el("code", suspects)),
+    linkHosts && el("p", "Ends of slow links: ", el("code", linkHosts)), limits);
 }
 
 function verdictCard(verdict, scenario, id) {
