@@ -170,7 +170,8 @@ std::vector<double> usual_of(const std::vector<const std::vector<double>*>& seri
   return usual;
 }
 
-/// When those arrive whom each track meets: the middle of its group, or the first of its partners.
+/// When the others arrive, for each track: the middle of its group; in an exchange, the first of its partners
+/// or the middle of all, since one partner may be held up itself.
 std::vector<std::vector<double>> others_arrivals(const TrackedOp& anchor) {
   std::map<int, std::vector<double>> of_group;
   for (const auto& [group, members] : groups_of(anchor)) {
@@ -178,9 +179,13 @@ std::vector<std::vector<double>> others_arrivals(const TrackedOp& anchor) {
     for (const Trail* member : members) starts.push_back(&member->start_ns);
     of_group[group] = usual_of(starts);
   }
+  std::vector<const std::vector<double>*> all;
+  all.reserve(anchor.tracks.size());
+  for (const Trail& track : anchor.tracks) all.push_back(&track.start_ns);
+  const std::vector<double> of_all = usual_of(all);
   std::vector<std::vector<double>> arrivals;
   for (const Trail& track : anchor.tracks) {
-    arrivals.push_back(track.partners.empty() ? of_group[track.group] : track.start_ns);
+    arrivals.push_back(track.partners.empty() ? of_group[track.group] : of_all);
     for (const Trail* partner : partners_of(anchor, track)) {
       arrivals.back() = smaller_of(std::move(arrivals.back()), partner->start_ns);
     }
