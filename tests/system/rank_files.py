@@ -72,9 +72,13 @@ def read_rank(path: Path) -> RankFile:
         return dataset.asstr()[:] if h5py.check_string_dtype(dataset.dtype) else dataset[:]
 
     with h5py.File(path) as file:
-        attrs = {key: value.decode() if isinstance(value, bytes) else value for key, value in file.attrs.items()}
+        attrs = {
+            key: value.decode() if isinstance(value, bytes) else value for key, value in file.attrs.items()
+        }
         # A DataFrame refuses columns of unequal length.
-        tables = {name: pd.DataFrame({key: column(group[key]) for key in group}) for name, group in file.items()}
+        tables = {
+            name: pd.DataFrame({key: column(group[key]) for key in group}) for name, group in file.items()
+        }
     return RankFile(attrs, tables)
 
 

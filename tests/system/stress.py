@@ -97,7 +97,9 @@ def soak(crosstalk: Crosstalk, seconds: float) -> bool:
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
     parser.add_argument("check", choices=["kills", "soak"])
     parser.add_argument("amount", type=int, help="kills, or seconds")
     parser.add_argument("--seed", type=int, default=1)

@@ -41,7 +41,9 @@ def messages(stderr: str) -> str:
 
 def diagnosed_ranks(crosstalk: Crosstalk) -> list[list[int]]:
     findings = json.loads(crosstalk("diagnose", "out", "--format", "json", status=1).stdout)["findings"]
-    return [found["ranks"] for found in findings if found["kind"] not in ("slow_rank", "late_rank", "slow_link")]
+    return [
+        found["ranks"] for found in findings if found["kind"] not in ("slow_rank", "late_rank", "slow_link")
+    ]
 
 
 def with_faulty_mpi(crosstalk: Crosstalk, fault: str, *args: object) -> Job:
@@ -55,20 +57,24 @@ def with_faulty_mpi(crosstalk: Crosstalk, fault: str, *args: object) -> Job:
     return crosstalk.spawn(LAUNCHER, "-n", 1, *run, ":", "-n", 1, *faulty, *run)
 
 
-def test_a_hanging_rank_is_named_and_the_run_resumes(crosstalk: Crosstalk, tmp_path: Path, backend: str) -> None:
+def test_a_hanging_rank_is_named_and_the_run_resumes(
+    crosstalk: Crosstalk, tmp_path: Path, backend: str
+) -> None:
     run = (*command(tmp_path, 2, backend), *timeout_for(backend))
     result = crosstalk(*run, "--inject", "hang:1", ranks=3, status=3)
     assert messages(result.stderr).count("no progress") == 1
     assert f"rank 1 on {HOST} is behind, in measuring, point 0 (steps size=64B), op '" in result.stderr
     assert ", iteration " in result.stderr
-    assert [(rank.attrs["complete"], len(rank["stalls"])) for rank in read_ranks(tmp_path / "out")] == [(0, 1)] * 3
+    assert [(rank.attrs["complete"], len(rank["stalls"])) for rank in read_ranks(tmp_path / "out")] == [
+        (0, 1)
+    ] * 3
     assert diagnosed_ranks(crosstalk) == [[1]]
     crosstalk(*run, "--resume", ranks=3)
     assert [len(rank["points"]) for rank in read_ranks(tmp_path / "out")] == [2] * 3
 
 
 def test_a_suspended_rank_is_named(crosstalk: Crosstalk, tmp_path: Path) -> None:
-    job = start_measuring(crosstalk, *command(tmp_path, 5000), *TIMEOUT, ranks=3)
+    job = start_measuring(crosstalk, *command(tmp_path, 500), *TIMEOUT, ranks=3)
     os.kill(job.rank_pids()[0], signal.SIGSTOP)
     assert f"rank 0 on {HOST} did not answer" in job.wait(3).stderr
     for rank in read_ranks(tmp_path / "out")[1:]:
@@ -94,7 +100,7 @@ def test_a_rank_that_stops_at_shut_down_is_named(crosstalk: Crosstalk, tmp_path:
 
 def test_long_work_is_no_hang(crosstalk: Crosstalk, tmp_path: Path) -> None:
     run = ("run", write_steps(tmp_path, 1), "--backend", "cpu", "--iterations", 1)
-    crosstalk(*run, "--set", "duration=1.5s", "--timeout", "1s")
+    crosstalk(*run, "--set", "duration=1.3s", "--timeout", "1s")
 
 
 def test_an_mpi_error_names_call_rank_and_host(crosstalk: Crosstalk, tmp_path: Path) -> None:
@@ -112,7 +118,7 @@ def test_an_mpi_error_names_call_rank_and_host(crosstalk: Crosstalk, tmp_path: P
 def test_a_signal_stops_all_ranks_at_one_place(
     crosstalk: Crosstalk, tmp_path: Path, backend: str, number: int, whom: str, status: int | None
 ) -> None:
-    job = start_measuring(crosstalk, *command(tmp_path, 5000, backend, 2), ranks=2)
+    job = start_measuring(crosstalk, *command(tmp_path, 500, backend, 2), ranks=2)
     os.kill(job.process.pid if whom == "launcher" else job.rank_pids()[1], number)
     job.wait(status)
     ranks = read_ranks(tmp_path / "out")
@@ -140,7 +146,7 @@ def test_a_long_batch_holds_back_neither_sigterm_nor_publishing(crosstalk: Cross
 
 
 def test_the_others_save_when_a_rank_is_killed(crosstalk: Crosstalk, tmp_path: Path, backend: str) -> None:
-    job = start_measuring(crosstalk, *command(tmp_path, 5000, backend), ranks=3)
+    job = start_measuring(crosstalk, *command(tmp_path, 500, backend), ranks=3)
     os.kill(job.rank_pids()[2], signal.SIGKILL)
     assert job.wait(None).returncode != 0
     ranks = read_ranks(tmp_path / "out")
@@ -162,7 +168,7 @@ def test_an_unwritable_folder_is_found_before_measuring(crosstalk: Crosstalk, tm
 
 
 def test_a_full_disk_leaves_what_was_published(crosstalk: Crosstalk, tmp_path: Path) -> None:
-    job = start_measuring(crosstalk, *command(tmp_path, 5000), ranks=None)
+    job = start_measuring(crosstalk, *command(tmp_path, 500), ranks=None)
     resource.prlimit(job.process.pid, resource.RLIMIT_FSIZE, (20_000, 20_000))
     job.process.send_signal(signal.SIGUSR1)
     assert "File too large" in job.wait(3).stderr
@@ -172,7 +178,7 @@ def test_a_full_disk_leaves_what_was_published(crosstalk: Crosstalk, tmp_path: P
 
 
 def test_a_removed_folder_is_an_error(crosstalk: Crosstalk, tmp_path: Path) -> None:
-    job = start_measuring(crosstalk, *command(tmp_path, 5000), ranks=2)
+    job = start_measuring(crosstalk, *command(tmp_path, 500), ranks=2)
     (tmp_path / "out").rename(tmp_path / "gone")
     stderr = job.wait(3).stderr
     assert "out/" in stderr and "No such file or directory" in stderr
@@ -183,9 +189,14 @@ def test_a_point_that_cannot_fit_is_announced(crosstalk: Crosstalk, tmp_path: Pa
     assert "will be unsupported" in result.stderr and "free" in result.stderr
     assert list(read_ranks(tmp_path / "out")[0]["points"]["status"]) == ["ok", "unsupported"]
     shutil.rmtree(tmp_path / "out")
-    assert "nothing could be measured" in crosstalk(*command(tmp_path, 1), "--set", "size=8000GiB", status=3).stderr
+    assert (
+        "nothing could be measured"
+        in crosstalk(*command(tmp_path, 1), "--set", "size=8000GiB", status=3).stderr
+    )
 
 
 def test_wrong_data_is_a_finding_and_has_no_time(crosstalk: Crosstalk, tmp_path: Path) -> None:
     crosstalk(*command(tmp_path, 1), "--inject", "corrupt:1", ranks=2, status=1)
-    assert {(row["status"], row["time_us"]) for row in crosstalk.summary(tmp_path / "out", status=None)} == {("failed", None)}
+    assert {(row["status"], row["time_us"]) for row in crosstalk.summary(tmp_path / "out", status=None)} == {
+        ("failed", None)
+    }

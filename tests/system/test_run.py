@@ -4,6 +4,7 @@ import json
 import os
 import pty
 import shutil
+import signal
 import subprocess
 from pathlib import Path
 
@@ -80,6 +81,7 @@ def test_only_the_launchers_default_binding_is_widened(crosstalk: Crosstalk, tmp
     if "OpenRTE" not in version or len(cpus) < 2:
         pytest.skip("needs Open MPI 4 and two CPUs")
     del crosstalk.env["OMPI_MCA_hwloc_base_binding_policy"]
+    del crosstalk.env["PRTE_MCA_hwloc_default_binding_policy"]
     run = (crosstalk.program, "run", write_steps(tmp_path, 1000), *QUICK)
 
     job = crosstalk.spawn(LAUNCHER, "-n", 1, *run, "-o", "default")
@@ -88,7 +90,9 @@ def test_only_the_launchers_default_binding_is_widened(crosstalk: Crosstalk, tmp
     assert {len(os.sched_getaffinity(int(thread.name))) for thread in sorted(threads)[:4]} == {len(cpus)}
     job.kill()
 
-    crosstalk.spawn(LAUNCHER, "-n", 1, "taskset", "-c", cpus[-1], *run, "--set", "size=64", "-o", "own").wait()
+    crosstalk.spawn(
+        LAUNCHER, "-n", 1, "taskset", "-c", cpus[-1], *run, "--set", "size=64", "-o", "own"
+    ).wait()
     assert launch_info(tmp_path / "own")[0]["placement"]["cpus"] == str(cpus[-1])
     crosstalk.spawn(LAUNCHER, "-n", 1, "--bind-to", "core", *run, "--set", "size=64", "-o", "core").wait()
     assert launch_info(tmp_path / "core")[0]["placement"]["bound_by"] != "crosstalk"
@@ -122,7 +126,7 @@ def test_of_two_jobs_with_one_folder_one_is_refused(crosstalk: Crosstalk, tmp_pa
 
 
 def test_a_live_job_cannot_be_resumed(crosstalk: Crosstalk, tmp_path: Path) -> None:
-    run = ("run", write_steps(tmp_path, 5000), *QUICK, "-o", "out", "--resume")
+    run = ("run", write_steps(tmp_path, 500), *QUICK, "-o", "out", "--resume")
     crosstalk.start(*run).wait_until((tmp_path / "out/rank-00000.h5").exists)
     assert "in use by another job" in crosstalk(*run, status=2).stderr
 
@@ -141,12 +145,12 @@ def test_nodes_need_not_share_the_folder(crosstalk: Crosstalk, tmp_path: Path) -
 def test_resume_takes_up_where_the_slowest_file_ends(crosstalk: Crosstalk, tmp_path: Path) -> None:
     need_other_clock()
     out = tmp_path / "out"
-    run = ("run", write_steps(tmp_path, 40), *QUICK, "--set", "duration=5ms", "-o", out, "--resume")
-    crosstalk(*run, "--time-limit", "0.6s", ranks=2, status=None)
-    while not out.exists() or len(read_ranks(out)[0]["points"]) == 0:
-        crosstalk(*run, "--time-limit", "3s", ranks=2, status=None)
+    run = ("run", write_steps(tmp_path, 20), *QUICK, "--set", "duration=5ms", "-o", out, "--resume")
+    job = crosstalk.start(*run, ranks=2)
+    job.wait_until(lambda: "size=128B" in job.stdout)
+    job.process.send_signal(signal.SIGUSR1)
+    job.wait()
     first = read_ranks(out)
-    assert [rank.attrs["complete"] for rank in first] == [len(first[0]["points"]) == 40] * 2
     # As if rank 1 had been killed before it published the next launch.
     early = (out / "rank-00001.h5").read_bytes()
     crosstalk(*run, ranks=2)
@@ -157,10 +161,37 @@ def test_resume_takes_up_where_the_slowest_file_ends(crosstalk: Crosstalk, tmp_p
         rank.check_whole(3)
         kept, points = len(before["points"]), rank["points"]
         assert rank.attrs["complete"] and rank.attrs["run_id"] == before.attrs["run_id"]
-        assert len(points) == 40
+        assert len(points) == 20
         assert points[:kept].equals(before["points"])
-        assert set(points["launch"][kept:]) <= {len(before["launches"]) + 1}
-    assert len(crosstalk.summary(out)) == 80
+        assert set(points["launch"][kept:]) == {2}
+    assert len(crosstalk.summary(out)) == 40
+
+
+def test_resume_finishes_the_follow_ups_of_a_verdict(crosstalk: Crosstalk, tmp_path: Path) -> None:
+    scenario = write_steps(tmp_path, 1)
+    scenario.write_text(scenario.read_text() + '[[verdict]]\nkind = "best"\naxis = "duration"\nconfirm = 3\n')
+    run = ("run", scenario, "--backend", "cpu", "--iterations", 6, "--set", "duration=12ms,1ms")
+    job = crosstalk.start(*run, "-o", "out")
+    job.wait_until(lambda: job.stdout.count("duration=12ms") == 2)
+    job.process.send_signal(signal.SIGUSR1)
+    job.wait()
+    before = read_ranks(tmp_path / "out")[0]["points"]
+    assert 2 < len(before) < 8
+    crosstalk(*run, "-o", "out", "--resume")
+    after = read_ranks(tmp_path / "out")[0]["points"]
+    assert after[: len(before)].equals(before)
+    assert list(after["follow_up"]) == [0] * 2 + [1] * 6
+    assert list(after["label"].value_counts()) == [4, 4]
+
+
+def test_the_time_limit_ends_a_soak_early(crosstalk: Crosstalk, tmp_path: Path) -> None:
+    run = ("run", write_steps(tmp_path, 2), *QUICK, "--soak", "1h", "--time-limit", "2s", "-o", "out")
+    result = crosstalk(*run, ranks=2, status=None)
+    ranks = read_ranks(tmp_path / "out")
+    assert "stopped by --time-limit" in result.stderr
+    assert [rank.attrs["complete"] for rank in ranks] == [False] * 2
+    assert ranks[0].sizes() == ranks[1].sizes()
+    assert result.returncode == (0 if ranks[0].sizes() else 3)
 
 
 def test_resume_refuses_another_job(crosstalk: Crosstalk, tmp_path: Path) -> None:
