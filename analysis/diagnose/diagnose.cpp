@@ -50,7 +50,8 @@ Diagnosis diagnose(std::span<const Run* const> runs, const DiagnoseOptions& opti
   const Judgement judgement = find_stragglers(survey, options.tolerance);
   Diagnosis diagnosis{
       .findings = explain(survey, judgement.stragglers, find_dips(survey, options.tolerance), folders)};
-  for (const Compared& coverage : judgement.coverage) diagnosis.checked.push_back(explain(survey, coverage));
+  for (const Sensitivity& coverage : judgement.coverage)
+    diagnosis.checked.push_back(explain(survey, coverage));
   for (const Run* run : runs) {
     for (Finding& failure : find_failures(*run)) {
       if (runs.size() > 1) failure.evidence.push_back("in " + run->folder().string());

@@ -211,7 +211,7 @@ std::vector<Finding> explain(const Survey& survey, std::span<const Straggler> st
   return findings;
 }
 
-std::string explain(const Survey& survey, const Compared& coverage) {
+std::string explain(const Survey& survey, const Sensitivity& coverage) {
   const Aspect& aspect = survey.aspects[coverage.aspect];
   const char* subjects = aspect.scope == Scope::link    ? "links"
                          : aspect.scope == Scope::group ? "groups"

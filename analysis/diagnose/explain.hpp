@@ -17,6 +17,6 @@ namespace crosstalk::analysis {
 std::vector<Finding> explain(const Survey& survey, std::span<const Straggler> stragglers,
                              std::span<const Dip> dips, std::span<const std::string> folders);
 
-std::string explain(const Survey& survey, const Compared& coverage);
+std::string explain(const Survey& survey, const Sensitivity& coverage);
 
 }  // namespace crosstalk::analysis

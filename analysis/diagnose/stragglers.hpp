@@ -26,7 +26,7 @@ struct Straggler {
 };
 
 /// What was compared in one aspect.
-struct Compared {
+struct Sensitivity {
   std::size_t aspect = 0;
   std::size_t subjects = 0;
   double limit = 0;
@@ -34,7 +34,7 @@ struct Compared {
 
 struct Judgement {
   std::vector<Straggler> stragglers;
-  std::vector<Compared> coverage;
+  std::vector<Sensitivity> coverage;
   /// Devices and links to measure alone: the doubtful ones and healthy controls. Each is a reading to repeat.
   std::vector<const Reading*> to_retest;
 };
