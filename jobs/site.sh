@@ -1,7 +1,9 @@
 # shellcheck shell=bash disable=SC2034,SC2154
 # Everything that is particular to your cluster. Edit it here, or name a copy in CROSSTALK_SITE.
 
-program=$jobs/../build/crosstalk   # on a file system that all nodes see
+# The program, on a file system that all nodes see: that of this checkout, or else the installed one.
+program=$(command -v "$jobs/../build/crosstalk" || command -v crosstalk || echo "$jobs/../build/crosstalk")
+
 modules=()                         # (cuda/13.0 openmpi/5.0 nccl hdf5)
 
 gpus_per_node=8                    # there is one rank for each
