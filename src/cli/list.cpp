@@ -2,6 +2,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "analysis/summary/output.hpp"
 #include "analysis/verdict/verdict.hpp"
