@@ -51,12 +51,10 @@ void add_early_ends(const Run& run, std::vector<Finding>& findings) {
 std::optional<int> rank_named_in(std::string_view reason) {
   constexpr std::string_view word = "rank ";
   const std::size_t at = reason.find(word);
+  if (at == std::string_view::npos) return {};
+  reason.remove_prefix(at + word.size());
   int rank = 0;
-  if (at == std::string_view::npos ||
-      std::from_chars(reason.substr(at + word.size()).data(), std::to_address(reason.end()), rank).ec !=
-          std::errc()) {
-    return {};
-  }
+  if (std::from_chars(reason.data(), reason.data() + reason.size(), rank).ec != std::errc()) return {};
   return rank;
 }
 

@@ -20,7 +20,8 @@ std::string ranges_of(const Numbers& numbers) {
     const std::string& first = at->second;
     std::string last = first;
     // Slurm pads all numbers of a range to the width of its first.
-    while (++at != numbers.end() && at->second == fmt::format("{:0{}}", std::stol(last) + 1, first.size())) {
+    for (++at; at != numbers.end(); ++at) {
+      if (at->second != fmt::format("{:0{}}", std::stol(last) + 1, first.size())) break;
       last = at->second;
     }
     ranges.push_back(first == last ? first : fmt::format("{}-{}", first, last));
@@ -42,6 +43,7 @@ std::string host_list(const std::vector<std::string>& hosts) {
     }
   }
   std::vector<std::string> parts;
+  parts.reserve(families.size());
   for (const auto& [family, numbers] : families) {
     parts.push_back(numbers.size() == 1 ? family.first + numbers.begin()->second
                                         : fmt::format("{}[{}]", family.first, ranges_of(numbers)));

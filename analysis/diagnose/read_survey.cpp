@@ -21,7 +21,7 @@ constexpr std::size_t kept_in_a_row = 16;  // lateness needs consecutive iterati
 json parse_or_null(const std::string& text) { return text.empty() ? json() : json::parse(text); }
 
 template <class T>
-T found_at(const json& object, const char* pointer, T fallback) {
+T found_at(const json& object, const char* pointer, const T& fallback) {
   const json::json_pointer path(pointer);
   return object.contains(path) ? object[path].get<T>() : fallback;
 }
