@@ -1,0 +1,123 @@
+"""`coll`, with inputs that have gone wrong for users of nccl-tests."""
+
+import h5py
+import pytest
+
+QUICK = ("--backend", "cpu", "--budget", "0", "-n", 2)
+
+
+def table(result):
+    rows = [line.split() for line in result.stdout.splitlines() if not line.startswith("#")]
+    assert {len(row) for row in rows} == {13}
+    return rows
+
+
+@pytest.mark.parametrize(
+    ("words", "env", "message"),
+    [
+        ("allreduce", {}, "did you mean 'all_reduce'?"),
+        ("all_reduce -b 0 -f 2", {}, "-b: a sweep by a factor must start above 0"),
+        ("all_reduce -b 1M -i 0", {}, "-i: the step must be above 0"),
+        ("all_reduce -b 8 -e 128G", {}, "use -f 2"),
+        ("all_reduce -b 64M", {}, "raise -e"),
+        ("all_reduce -f 1.5", {}, "not a whole number"),
+        ("all_reduce -J out.json", {}, "-J"),
+        ("all_reduce -g 99", {}, "not between 1 and 64"),
+        ("all_reduce -g 2 -t 2", {}, "-t 4 -g 1"),
+        ("all_reduce -d flaot", {}, "did you mean 'float'?"),
+        ("all_reduce -o summ", {}, "did you mean 'sum'?"),
+        ("broadcast -r 1", {}, "no root 1"),
+        ("all_reduce", {"NCCL_TESTS_SPLIT": "MOD0"}, "divides by zero"),
+        ("all_reduce", {"NCCL_TESTS_SPLIT": "DIV0"}, "divides by zero"),
+        ("all_reduce", {"NCCL_TESTS_SPLIT_MASK": "zz"}, "not a hexadecimal mask"),
+        ("all_reduce", {"NCCL_TESTS_MIN_BW": "0,5"}, "decimal point"),
+        ("alltoallv", {"NCCL_TESTS_ALLTOALLV_SPREAD": "0.5"}, "use --skew"),
+        ("alltoallv", {"NCCL_TESTS_ALLTOALLV_MATRIX_SCALE": "2"}, "not supported"),
+    ],
+)
+def test_bad_flags_are_usage_errors(crosstalk, tmp_path, words, env, message):
+    result = crosstalk("coll", *words.split(), *QUICK, env=env, status=2)
+    assert message in result.stderr
+    assert result.stdout == ""
+    assert not list(tmp_path.iterdir())
+
+
+def test_steps_have_units_and_bandwidths_follow_from_times(crosstalk):
+    flags = ("-b", "64K", "-e", "70K", "-i", "2K", "-m", 2, "-a", 3)
+    rows = table(crosstalk("coll", "all_reduce_perf", *flags, *QUICK, ranks=3))
+    assert [row[:5] for row in rows] == [
+        [str(size), str(size // 4), "float", "sum", "-1"] for size in (65536, 67584, 69632, 71680)
+    ]
+    for row in rows:
+        for time, algbw, busbw, wrong in (row[5:9], row[9:]):
+            expected = int(row[0]) / float(time) / 1000
+            assert float(algbw) == pytest.approx(expected, abs=0.006, rel=0.001)
+            assert float(busbw) == pytest.approx(expected * 4 / 3, abs=0.006, rel=0.001)
+            assert wrong == "0"
+
+
+def test_sizes_round_to_sixteen_bytes_a_rank(crosstalk):
+    result = crosstalk("coll", "alltoall", "-b", 32, "-e", "1M", "-f", 32768, *QUICK, ranks=3)
+    empty, rounded = table(result)
+    assert empty[:2] + empty[5:] == ["0", "0", *["N/A"] * 8]
+    assert rounded[:2] + rounded[8:] == ["1048560", "87380", "0", *["N/A"] * 4]
+    assert result.stdout.count("# N/A: ") >= 2
+
+
+def test_one_rank_has_no_bus_bandwidth(crosstalk):
+    result = crosstalk("coll", "all_reduce", "-b", "1M", "-e", "1M", "-c", 0, *QUICK)
+    (row,) = table(result)
+    assert row[7:9] + row[10:] == ["N/A"] * 5
+    assert "one rank communicates nothing" in result.stdout
+
+
+def test_all_sweeps_roots_and_reductions(crosstalk):
+    flags = ("-b", 64, "-e", 64, "-r", "all", "-o", "all", "-d", "Half", "-z", 1)
+    rows = table(crosstalk("coll", "reduce", *flags, *QUICK, ranks=2))
+    reductions = ("sum", "prod", "max", "min", "avg", "mulsum")
+    assert [row[2:5] for row in rows] == [["half", name, root] for name in reductions for root in "01"]
+    assert {row[8] for row in rows} | {row[12] for row in rows} == {"0"}
+
+
+def test_the_mask_wins_over_the_split(crosstalk, tmp_path):
+    env = {"NCCL_TESTS_SPLIT": "DIV 4", "NCCL_TESTS_SPLIT_MASK": "0x1"}
+    result = crosstalk(
+        "coll", "all_gather", "-b", 1024, "-e", 1024, *QUICK, "--output", "out", ranks=4, env=env
+    )
+    assert table(result)[0][:2] == ["1024", "128"]
+    assert [line.split()[4] for line in result.stdout.splitlines() if " Rank " in line] == list("0101")
+    assert {row["group"] for row in crosstalk.summary(tmp_path / "out")} == {0, 1}
+
+
+@pytest.mark.parametrize("flag", ["-g", "-t"])
+def test_devices_of_one_process_give_right_data(crosstalk, flag):
+    (row,) = table(crosstalk("coll", "hypercube", "-b", 1024, "-e", 1024, flag, 4, "--via", "p2p", *QUICK))
+    assert (row[1], row[8], row[12]) == ("64", "0", "0")
+
+
+def test_a_matrix_file_reaches_the_trace(crosstalk, tmp_path):
+    (tmp_path / 'a "b".txt').write_bytes(b"0 1024\r\n4096 0\r\n")
+    env = {"NCCL_TESTS_ALLTOALLV_MATRIX_FILE": 'a "b".txt'}
+    (row,) = table(crosstalk("coll", "alltoallv", *QUICK, "--output", "out", ranks=2, env=env))
+    assert (row[0], row[8]) == ("4096", "0")
+    with h5py.File(tmp_path / "out" / "rank-00000.h5") as trace:
+        assert b"[[0,1024],[4096,0]]" in trace["ops/args"][0]
+
+
+def test_wrong_data_and_low_bandwidth_are_findings(crosstalk):
+    words = ("coll", "all_reduce", "-b", 1024, "-e", 1024, *QUICK)
+    result = crosstalk(*words, "--inject", "corrupt:1", ranks=2, status=1)
+    assert float(table(result)[0][8]) > 0
+    assert "Out of bounds values : 2 FAILED" in result.stdout
+    result = crosstalk(*words, ranks=2, env={"NCCL_TESTS_MIN_BW": "1e6"}, status=1)
+    assert "0 OK" in result.stdout
+    assert "FAILED" in result.stdout
+
+
+def test_the_table_imports_as_a_log_of_nccl_tests(crosstalk, tmp_path):
+    result = crosstalk("coll", "all_gather", "-b", "4K", "-e", "1M", "-f", 256, *QUICK, ranks=2)
+    (tmp_path / "sweep.log").write_text(result.stdout)
+    crosstalk("import", "sweep.log", "-o", "imported")
+    times = [row["time_us"] for row in crosstalk.summary(tmp_path / "imported") if row["status"] == "ok"]
+    printed = [float(row[column]) for row in table(result) for column in (5, 9)]
+    assert times == pytest.approx(printed, rel=0.001)
