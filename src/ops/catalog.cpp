@@ -1,6 +1,8 @@
 #include "ops/catalog.hpp"
 
 #include <algorithm>
+#include <map>
+#include <tuple>
 #include <vector>
 
 #include "ops/layout.hpp"
@@ -57,7 +59,14 @@ MemoryNeeded memory_needed(const plan::Point& point, int ranks) {
                 .gemm_type = device::DataType::bf16,
                 .slowest_flops = 1};
   std::vector<Description> descriptions;
-  for (const plan::Op& op : point.ops) descriptions.push_back(describe(op, place));
+  // Describing a transfer takes time in proportion to the ranks, and a pipeline has a copy of it for each
+  // rank.
+  std::map<std::tuple<const std::string&, const Args&>, Description> known;
+  for (const plan::Op& op : point.ops) {
+    const auto [entry, added] = known.try_emplace({op.kind, op.args});
+    if (added) entry->second = describe(op, place);
+    descriptions.push_back(entry->second);
+  }
   const PoolBytes bytes = lay_out(point, descriptions, place.info.cache_bytes).bytes;
   return {bytes[Pool::device] + bytes[Pool::nccl], bytes[Pool::pinned], bytes[Pool::pageable]};
 }
