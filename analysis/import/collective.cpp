@@ -136,7 +136,7 @@ int ranks_from_figures(const Test& test, std::string_view kind) {
       std::ranges::max(test.results, {}, [](const Result& row) { return row.algbw.value; });
   if (fastest.algbw.value == 0) return 0;
   const double estimate = std::round(2 / (2 - (fastest.busbw.value / fastest.algbw.value)));
-  if (!(estimate >= 1 && estimate <= most_ranks)) return 0;
+  if (estimate < 1 || estimate > most_ranks) return 0;
   const int ranks = static_cast<int>(estimate);
   const auto agrees = [&](int count) {
     const auto row_agrees = [&](const Result& row) {

@@ -37,7 +37,7 @@ std::optional<double> true_time_us(const Test& test, const Result& result, const
 void add_figures(const Test& test, const Identity& identity, Outcome& outcome) {
   const Result& result = *outcome.result;
   const auto time = true_time_us(test, result, identity);
-  if (!time || !(*time >= shortest_us && *time <= longest_us)) {
+  if (!time || *time < shortest_us || *time > longest_us) {
     outcome.status = "unsupported";
     outcome.reason =
         time ? fmt::format("the log gives a time of {} us", *time)

@@ -108,6 +108,7 @@ Shares communication_shares(const std::vector<CurveData>& curves) {
   }
   for (const auto& [run, headlines] : mixed) {
     std::vector<std::uint32_t> points;
+    points.reserve(headlines.size());
     for (const auto& [point, headline] : headlines) points.push_back(point);
     const auto paths = analysis::critical_paths(*run, points, iterations_for_share);
     for (std::size_t i = 0; i < points.size(); ++i) {
@@ -195,6 +196,7 @@ class Collector {
     }
     for (const SweepData& data : sweeps_.values()) {
       std::vector<Observation> sizes;
+      sizes.reserve(data.times_by_bytes.size());
       for (const auto& [bytes, times] : data.times_by_bytes) sizes.push_back({bytes, median(times)});
       if (auto fit = fit_latency_bandwidth(sizes))
         study.sweeps.emplace_back(data.sweep).fit = *std::move(fit);
@@ -279,6 +281,7 @@ Study study(std::span<const Run* const> runs, const Options& options) {
 
 Study study(std::span<const Run> runs, const Options& options) {
   std::vector<const Run*> pointers;
+  pointers.reserve(runs.size());
   for (const Run& run : runs) pointers.push_back(&run);
   return study(pointers, options);
 }

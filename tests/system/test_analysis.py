@@ -100,7 +100,11 @@ def test_names_of_logs_are_no_formulas(crosstalk, tmp_path):
     for name in ("=1+1.log", "b.log"):
         (tmp_path / name).write_text(log_text().replace("all_reduce_perf", "x_perf"))
     crosstalk("import", "=1+1.log", "b.log", "-o", "run")
-    cells = [cell for row in csv.reader(io.StringIO(crosstalk("summary", "run", "--format", "csv").stdout)) for cell in row]
+    cells = [
+        cell
+        for row in csv.reader(io.StringIO(crosstalk("summary", "run", "--format", "csv").stdout))
+        for cell in row
+    ]
     assert any("=1+1.log" in cell for cell in cells)
     assert not any(cell.startswith("=") for cell in cells)
 
@@ -131,6 +135,8 @@ def test_export_of_a_run(crosstalk, tmp_path):
     (tmp_path / "notes.json").write_text("{}")
     for precious in (run / "rank-00000.h5", tmp_path / "notes.json", tmp_path / "t.json"):
         before = precious.read_bytes()
-        crosstalk("export", run, "--from", "9h" if precious.name == "t.json" else "0", "-o", precious, status=2)
+        crosstalk(
+            "export", run, "--from", "9h" if precious.name == "t.json" else "0", "-o", precious, status=2
+        )
         assert precious.read_bytes() == before
     assert not list(tmp_path.glob(".*part"))
