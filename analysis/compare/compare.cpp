@@ -4,6 +4,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <set>
 #include <unordered_map>
 
 #include "analysis/compare/side.hpp"
@@ -105,6 +106,14 @@ void add_caveats(std::span<const Run> base, std::span<const Run> next, Compariso
   if (uses(Evidence::assumed)) {
     caveats.push_back(fmt::format("A few points without intervals show no noise, so {:g}% is assumed.",
                                   100 * assumed_noise));
+  }
+  const auto recalibrated = [](const Entry& entry) {
+    return entry.note.find("passes=") != std::string::npos;
+  };
+  if (std::ranges::any_of(comparison.entries, recalibrated)) {
+    caveats.emplace_back(
+        "Where `passes` changed, the sides did different work: `match` sizes a load anew in each launch. Set "
+        "`passes` instead for a gate.");
   }
   std::set<std::string> backends;
   std::set<std::string> base_ids;

@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <map>
 #include <unordered_map>
+#include <utility>
 
 #include "analysis/compare/headline.hpp"
 #include "core/error.hpp"
@@ -81,9 +82,14 @@ Subject subject_of(const Run& run, const Headline& headline, const std::string& 
   for (const analysis::SummaryRow& row : headline.rows) {
     subject.throttled = subject.throttled || row.throttled;
     if (!row.via.empty()) subject.methods.insert("via=" + row.via);
-    for (const std::string_view method : split(row.detail, ' ')) {
-      if (!method.empty()) subject.methods.emplace(method);
+    // A value may hold spaces, so only a word with "=" starts another.
+    std::string method;
+    for (const std::string_view word : split(row.detail, ' ')) {
+      if (!method.empty() && word.find('=') != std::string_view::npos)
+        subject.methods.insert(std::exchange(method, {}));
+      method += fmt::format("{}{}", method.empty() ? "" : " ", word);
     }
+    if (!method.empty()) subject.methods.insert(method);
   }
   return subject;
 }

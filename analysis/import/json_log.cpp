@@ -95,8 +95,11 @@ void read_config(const json& config, Test& test) {
 }
 
 void read_result(const json& row, Test& test) {
-  Result result{.size = whole(row, "size"), .count = whole(row, "count"), .type = lower(trim(row.at("type").get<std::string>()))};
-  if (const std::string reduction = lower(trim(row.value("redop", ""))); reduction != "none") result.reduction = reduction;
+  Result result{.size = whole(row, "size"),
+                .count = whole(row, "count"),
+                .type = lower(trim(row.at("type").get<std::string>()))};
+  if (const std::string reduction = lower(trim(row.value("redop", ""))); reduction != "none")
+    result.reduction = reduction;
   const json& root = member(row, "root");
   result.root =
       read_integer<int>(trim(root.is_string() ? root.get<std::string>() : root.dump())).value_or(-1);

@@ -174,6 +174,9 @@ class Collector {
       ++alone_;
       return;
     }
+    for (const trace::Op& op : run.ops_of(rows[0].point)) {
+      matched_ = matched_ || !json::parse(op.args).value("match", "").empty();
+    }
     json params = json::parse(headline.point->params);
     std::string label = headline.point->label;
     if (run.backend() == "imported" && params.erase("log") > 0) label = without_param(label, "log");
@@ -209,6 +212,10 @@ class Collector {
     left_out(unmatched, "Points without a speed-up, since only one number of ranks has their parameters");
     if (std::ranges::any_of(study.curves, [](const Curve& curve) { return !curve.holdout_error; })) {
       study.notes.push_back(fmt::format("Predictions need {} numbers of ranks.", counts_for_forecast));
+    }
+    if (matched_ && !study.curves.empty()) {
+      study.notes.emplace_back(
+          "A load with `match` is sized anew in each run, so its work is not fixed. Set `passes` instead.");
     }
     if (shared_gpu_)
       study.notes.emplace_back("Ranks shared a GPU, so more ranks did not bring more hardware.");
@@ -247,6 +254,7 @@ class Collector {
   std::size_t not_ok_ = 0;
   std::size_t alone_ = 0;
   bool shared_gpu_ = false;
+  bool matched_ = false;
 };
 
 }  // namespace

@@ -48,6 +48,7 @@ class CompareTest : public testing::Test {
   }
   static std::vector<std::string_view> verdicts(const Comparison& comparison) {
     std::vector<std::string_view> names;
+    names.reserve(comparison.entries.size());
     for (const Entry& entry : comparison.entries) names.push_back(outcome_name(entry.outcome));
     return names;
   }
@@ -119,6 +120,16 @@ TEST_F(CompareTest, NamesWhatChangedOnAnyRank) {
   EXPECT_THAT(comparison.changes, ElementsAre(testing::FieldsAre("environment.NCCL_ALGO", "", "Tree"),
                                               testing::FieldsAre("versions.driver", "550", "580, 550")));
   EXPECT_FALSE(comparison.regressed());
+}
+
+TEST_F(CompareTest, SaysWhenTheMethodOrTheWorkChanged) {
+  PointSpec before = sum(1, 1000);
+  PointSpec after = before;
+  before.ops[0].op.detail = R"({"passes":"2","path":"host memory"})";
+  after.ops[0].op.detail = R"({"passes":"3","path":"peer memory"})";
+  const Comparison comparison = between(save("a", {before}), save("b", {after}));
+  EXPECT_EQ(comparison.entries.at(0).note, "passes=2 path=host memory -> passes=3 path=peer memory");
+  EXPECT_THAT(comparison.caveats, testing::Contains(HasSubstr("different work")));
 }
 
 TEST_F(CompareTest, MatchesALogWithARunByWhatWasMeasured) {

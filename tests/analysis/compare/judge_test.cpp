@@ -43,6 +43,7 @@ TEST(Judge, LoneMeansAreNotTakenAsExact) {
 
 TEST(Judge, ARegressionThatVariesFromPointToPointIsNotTakenForNoise) {
   std::vector<Pair> pairs;
+  pairs.reserve(30);
   for (int i = 0; i < 30; ++i) pairs.push_back({{{100}}, {{130.0 + (i * 37 % 100)}}});
   EXPECT_THAT(judge(pairs, 0.05), testing::Each(testing::Field(&Judgement::verdict, Verdict::slower)));
 }
