@@ -23,6 +23,7 @@ struct CallTimes {
     std::size_t calls = 0;
     double ns = 0;
     std::map<std::string, double> by_other;
+    std::map<std::string, double> by_kind;  // of the other op
   };
 
   std::vector<double> host_ns;
@@ -36,6 +37,7 @@ struct CallTimes {
     ++loss.calls;
     loss.ns += blame.lost_ns;
     loss.by_other[blame.other == nullptr ? "" : op_stem(blame.other->name)] += blame.lost_ns;
+    loss.by_kind[blame.other == nullptr ? "" : blame.other->kind] += blame.lost_ns;
   }
 };
 
@@ -57,11 +59,10 @@ CauseWords cause_words(CallCause cause) {
     case CallCause::own_stream:
       return {"their own stream", "a blocking copy waited for {}, ahead of it in the stream"};
     case CallCause::busy_bus: return {"a busy bus", "a blocking copy waited while {} used the link"};
-    case CallCause::lock: return {"a lock", "the thread had a CPU, and another was in its call of {}"};
+    case CallCause::lock: return {"a lock", "the thread had a CPU while another was in its call of {}"};
     case CallCause::slow_copy:
-      return {"a busy bus, on the device only",
-              "the call returned at once, but the copy shared the link with {}"};
-    default: return {"an unknown cause", "no other call or copy, and no lack of a CPU, explains it"};
+      return {"a busy bus on the device", "the call returned at once, but the copy shared the link with {}"};
+    default: return {"unknown", "no other call or copy, and no lack of a CPU, explains it"};
   }
 }
 
@@ -146,6 +147,17 @@ std::vector<std::string> call_row(const std::string& label, const std::string& n
           loss == nullptr ? "" : heaviest(loss->second.by_other)};
 }
 
+/// The op of a point that loses most to a known cause or, failing that, to an unknown one. Null if none does.
+const std::pair<std::string, CallTimes>* main_victim(const Buckets<std::string, CallTimes>& ops) {
+  const auto weight = [](const auto& op) {
+    const auto* loss = main_loss(op.second);
+    return loss == nullptr ? std::pair(false, 0.0)
+                           : std::pair(loss->first != CallCause::unknown, loss->second.ns);
+  };
+  const auto worst = std::ranges::max_element(ops, {}, weight);
+  return worst == ops.end() || main_loss(worst->second) == nullptr ? nullptr : &*worst;
+}
+
 }  // namespace
 
 Verdict judge_calls(const Sweep& sweep, const Args& keys) {
@@ -160,7 +172,7 @@ Verdict judge_calls(const Sweep& sweep, const Args& keys) {
     std::map<std::string, double> ops;
     std::map<std::string, double> others;
   };
-  std::map<CallCause, Victims> by_cause;
+  Buckets<std::pair<CallCause, std::string>, Victims> by_cause;  // and the kind of the other op
   Verdict::Table table{
       "Medians. A slow call takes twice as long as alone, and 10 us more",
       {"case", "op", "host", "p99", "alone", "device", "alone", "slow", "cause", "in progress"}};
@@ -169,25 +181,26 @@ Verdict judge_calls(const Sweep& sweep, const Args& keys) {
     std::string label = place.label();
     for (const auto& [name, times] : points[i]) {
       table.rows.push_back(call_row(std::exchange(label, ""), name, times));
-      const auto* loss = main_loss(times);
-      if (loss == nullptr) continue;
-      Victims& victims = by_cause[loss->first];
-      victims.places.push_back(place);
-      victims.lost_ns.push_back(loss->second.ns / static_cast<double>(loss->second.calls));
-      victims.ops[name] += loss->second.ns;
-      victims.others[heaviest(loss->second.by_other)] += loss->second.ns;
     }
+    const auto* victim = main_victim(points[i]);
+    if (victim == nullptr) continue;
+    const auto& [cause, loss] = *main_loss(victim->second);
+    Victims& victims = by_cause[{cause, cause == CallCause::lock ? heaviest(loss.by_kind) : ""}];
+    victims.places.push_back(place);
+    victims.lost_ns.push_back(loss.ns / static_cast<double>(loss.calls));
+    victims.ops[victim->first] += loss.ns;
+    victims.others[heaviest(loss.by_other)] += loss.ns;
   }
 
   Verdict verdict{.title = "Which calls are slow, and what do they wait for?", .tables = {table}};
-  for (const auto& [cause, victims] : by_cause) {
-    const CauseWords words = cause_words(cause);
+  for (const auto& [key, victims] : by_cause) {
+    const CauseWords words = cause_words(key.first);
     conclude(verdict, scope_text(victims.places, sweep.places()), words.answer,
-             fmt::format("slow calls lose {} each to {}, those of {} most: {}",
-                         range_text(victims.lost_ns, format_time), words.answer, heaviest(victims.ops),
+             fmt::format("the main cause is {}: slow calls such as those of {} lose {} each, and {}",
+                         words.answer, heaviest(victims.ops), range_text(victims.lost_ns, format_time),
                          fmt::format(fmt::runtime(words.evidence), heaviest(victims.others))));
   }
-  if (by_cause.empty()) {
+  if (by_cause.size() == 0) {
     conclude(verdict, scope_text(sweep.places(), sweep.places()), "no difference",
              "calls are as quick as alone");
   }

@@ -86,7 +86,7 @@ Verdict judge_critical_path(const Sweep& sweep, const Args& keys) {
     bubbles.add(point.place, path.bubble * path.total_ns, path);
   }
   if (all.empty()) {
-    throw NoVerdict("No verdict: the critical path needs traced iterations, and `samples` gave none.");
+    throw NoVerdict("No verdict: no op was traced.");
   }
 
   Verdict verdict{.title = "Where does the time of an iteration go?", .tables = {table}};

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 
 #include "analysis/verdict/buckets.hpp"
 #include "analysis/verdict/judges.hpp"
@@ -109,6 +110,7 @@ void rank_signals(Verdict& verdict, const Sweep& sweep, const Args& keys, const 
     std::vector<double> ns;
     std::vector<double> factors;
     std::vector<double> least_factors;
+    std::set<std::string> level;  // with the winner
   };
   Buckets<std::pair<std::string, std::string>, Lead> leads;  // by winner and rival
   std::vector<Place> all;
@@ -122,12 +124,16 @@ void rank_signals(Verdict& verdict, const Sweep& sweep, const Args& keys, const 
       times.push_back(median_figure(points.at(point).round_trip));
     }
     if (times.size() < 2) continue;
-    const std::size_t winner = rank_times(times, keys.fraction("margin")).winner;
+    const Ranking ranking = rank_times(times, keys.fraction("margin"));
+    const std::size_t winner = ranking.winner;
     const Figure factor = ratio_figure(times.front(), times[winner]);
     Lead& lead = leads[{names[winner], names.front()}];
     all.push_back(lead.places.emplace_back(contest.place));
     lead.ns.push_back(times[winner].value);
     lead.factors.push_back(factor.value);
+    for (const std::size_t i : ranking.leaders) {
+      if (winner != 0 && i != winner) lead.level.insert(names[i]);
+    }
     lead.least_factors.push_back(factor.interval.value_or(Interval{factor.value}).low);
   }
   const std::string_view family = in_kernel ? "inside a kernel" : "in stream order";
@@ -143,6 +149,9 @@ void rank_signals(Verdict& verdict, const Sweep& sweep, const Args& keys, const 
                   "{} wins {}: a round trip takes {}, {} as fast as {}, and at least {} by the 95% intervals",
                   winner, family, time, range_text(lead.factors, factor_text), rival,
                   factor_text(std::ranges::min(lead.least_factors))));
+    if (lead.level.empty()) continue;
+    verdict.sentences.push_back(fmt::format("There is no clear difference between it and {}.",
+                                            list_text(Names(lead.level.begin(), lead.level.end()), "or")));
   }
 }
 
@@ -170,9 +179,10 @@ void judge_stalls(Verdict& verdict, const HandoffPoints& points) {
   }
   std::ranges::stable_sort(stalls, std::greater{}, &HandoffStall::ns);
   std::vector<std::string> causes;
-  for (const auto& [cause, text] : {std::pair{StallCause::no_cpu, "the thread was waiting for a CPU"},
-                                    {StallCause::other, "it was not waiting for a CPU"},
-                                    {StallCause::unknown, "the kernel does not tell whether it had a CPU"}}) {
+  for (const auto& [cause, text] :
+       {std::pair{StallCause::no_cpu, "the thread was waiting for a CPU"},
+        {StallCause::other, "it was not (a thread of the driver that wakes it may have been)"},
+        {StallCause::unknown, "the kernel does not tell whether it had a CPU"}}) {
     if (const std::size_t count = count_stalls(stalls, cause); count > 0) {
       causes.push_back(fmt::format("in {} {}", count, text));
     }
@@ -190,14 +200,13 @@ void judge_stalls(Verdict& verdict, const HandoffPoints& points) {
   verdict.tables.push_back(std::move(table));
 }
 
-/// Says which way the slowest signal loses its time.
+/// Says which way the first point, which the others are set against, loses its time.
 void explain_handoffs(Verdict& verdict, const HandoffPoints& points) {
-  const auto& [point, times] = *std::ranges::max_element(
-      points, {}, [](const auto& entry) { return median(entry.second.round_trip); });
+  const auto& [point, times] = *points.begin();
   const std::string label = point->place.label();
   std::string sentence =
       fmt::format("{} takes {} to wake the CPU and {} to restart the GPU",
-                  points.size() > 1 ? fmt::format("The slowest, {},", label) : "The handoff",
+                  points.size() > 1 ? fmt::format("At {}, a handoff", label) : "The handoff",
                   format_time(median(times.to_cpu)), format_time(median(times.to_gpu)));
   if (times.clock_error_ns > 0) {
     sentence += fmt::format(", each to within {}", format_time(times.clock_error_ns));

@@ -79,9 +79,7 @@ using LinkOps = Buckets<std::string, LinkOp>;
 /// As in the summary, quiet batches time an op that has the rank to itself, and traced iterations any other.
 std::vector<double> link_times(const Timeline& timeline, const Track& track) {
   std::vector<double> times;
-  const bool traced =
-      std::ranges::any_of(timeline.batches, [](const trace::Batch& batch) { return batch.traced != 0; });
-  if (traced ? track.events.empty() : track.bytes == 0 && track.count == 0) return times;
+  if (track.events.empty()) return times;
   if (std::ranges::count_if(timeline.tracks, &Track::together) == 1) {
     for (const trace::Batch& batch : timeline.batches) {
       if (batch.traced == 0 && batch.iterations > 0) {
@@ -169,7 +167,7 @@ std::vector<LinkMatrix> link_matrices(const Sweep& sweep, const std::vector<std:
     const std::string label = sweep.points()[index].place.without(across).label();
     for (const auto& [name, op] : done) {
       std::string title = label;
-      if (label.empty() || done.size() > 1) title += (label.empty() ? "" : " ") + op_stem(name);
+      if (label.empty() || done.size() > 1) title += (label.empty() ? "op=" : " op=") + op_stem(name);
       CellSamples& samples = by_title[title];
       samples.unit = op.op->kind == "chase" ? "ns" : "GB/s";
       samples.rated = op.op->kind != "chase" && op.op->via != "mpi" && op.devices == 1;

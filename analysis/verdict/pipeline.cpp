@@ -125,7 +125,7 @@ class PipelineJudge {
         layouts_(read_layouts(sweep)) {
     for (const Contest& contest : sweep.contests(axes_)) add(contest);
     if (all_.empty()) {
-      throw NoVerdict("No verdict: the ideal pipeline needs traced iterations, and `samples` gave none.");
+      throw NoVerdict("No verdict: no op was traced.");
     }
   }
 

@@ -26,30 +26,38 @@ struct ThreadUse {
   double waiting = 0;   // wall time
   std::optional<double> no_cpu = 0;
   double busiest = 0;  // share of a core, of any one thread
-  double device_time = 0;
-  double device_busy = 0;
+  double rank_time = 0;
+  std::vector<double> idle;  // share, of each device in each batch
   std::map<std::uint32_t, double>
       periods;  // by iteration: since the end of the one before, on the slowest rank
 
   [[nodiscard]] double threads_per_rank() const { return threads / ranks; }
   /// As `top` shows a rank: 1 for each whole core.
-  [[nodiscard]] double cores(double time) const { return time / wall * threads_per_rank(); }
+  [[nodiscard]] double cores(double time) const { return time / rank_time; }
 
   void add(const Timeline& timeline) {
     ++ranks;
-    for (const trace::Thread& thread : timeline.threads) add_thread(thread);
-    double traced = 0;
-    for (const trace::Batch& batch : timeline.batches) {
-      if (batch.traced == 0) continue;
-      traced += static_cast<double>(batch.duration_ns);
-      add_periods(timeline, batch);
-    }
+    std::vector<Coverage> busy;
+    busy.reserve(static_cast<std::size_t>(timeline.devices));
     for (int device = 0; device < timeline.devices; ++device) {
-      const Coverage busy(
-          timeline.spans(device, [](const Track& track) { return track.op->role != "host"; }));
-      device_busy += std::min(traced, static_cast<double>(busy.length()));
-      device_time += traced;
+      busy.emplace_back(timeline.spans(device, [](const Track& track) { return track.op->role != "host"; }));
     }
+    std::int64_t elapsed = 0;
+    for (const trace::Batch& batch : timeline.batches) {
+      if (batch.traced == 0 || batch.duration_ns <= 0) continue;
+      elapsed += batch.duration_ns;
+      const Span events = add_periods(timeline, batch);
+      for (const Coverage& device : busy) {
+        idle.push_back(std::max(
+            0.0, 1 - (static_cast<double>(device.within(events)) / static_cast<double>(batch.duration_ns))));
+      }
+    }
+    // Threads that lack a CPU start late, so each one's own time can be shorter than the rank's.
+    for (const trace::Thread& thread : timeline.threads) {
+      add_thread(thread);
+      elapsed = std::max(elapsed, thread.wall_ns);
+    }
+    rank_time += static_cast<double>(elapsed);
   }
 
  private:
@@ -66,18 +74,24 @@ struct ThreadUse {
     if (no_cpu) *no_cpu += static_cast<double>(thread.runqueue_ns);
   }
 
-  void add_periods(const Timeline& timeline, const trace::Batch& batch) {
+  /// Gives the time from the batch's first event to its last.
+  Span add_periods(const Timeline& timeline, const trace::Batch& batch) {
+    std::optional<Span> all;
     std::optional<std::int64_t> before;
     for (std::uint32_t i = batch.first_iteration; i - batch.first_iteration < batch.iterations; ++i) {
       std::optional<std::int64_t> end;
       for (const Track& track : timeline.tracks) {
         const trace::Event* event = track.together() ? track.event(i) : nullptr;
-        if (event != nullptr) end = std::max(end, std::optional(on_device(*event).end));
+        if (event == nullptr) continue;
+        const Span span = on_device(*event);
+        end = std::max(end.value_or(span.end), span.end);
+        all = {std::min(all.value_or(span).begin, span.begin), std::max(all.value_or(span).end, span.end)};
       }
-      if (!end) return;
+      if (!end) break;
       if (before) periods[i] = std::max(periods[i], static_cast<double>(*end - *before));
       before = end;
     }
+    return all.value_or(Span{});
   }
 };
 
@@ -95,7 +109,7 @@ std::vector<std::string> thread_row(const Measured& point, const ThreadUse& use)
   return {point.place.label(),
           format_time(median(iteration_times(point.samples))),
           jitter_cell(use),
-          use.device_time > 0 ? percent_text(1 - (use.device_busy / use.device_time)) : "",
+          use.idle.empty() ? "" : percent_text(median(use.idle)),
           fmt::format("{:g}", use.threads_per_rank()),
           percent_text(use.cores(use.cpu)),
           per_thread(use.cpu - use.work - use.spinning),
@@ -151,7 +165,7 @@ Verdict judge_threads(const Sweep& sweep, const Args& keys) {
                    }});
   std::erase_if(uses, [](const auto& entry) { return entry.second.threads == 0; });
   if (uses.empty()) {
-    throw NoVerdict("No verdict: CPU time is recorded in traced iterations, and `samples` gave none.");
+    throw NoVerdict("No verdict: the trace has no CPU times of threads.");
   }
 
   Verdict::Table table{

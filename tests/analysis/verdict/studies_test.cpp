@@ -17,11 +17,13 @@ TEST(Threads, TellsSpinningFromSleeping) {
   step.delay = constant(100 * us);
   study.add("wait=spin", {step}).add("wait=block", {step});
   study.edit = [](int, trace::Rows& rows) {
-    for (int thread = 0; thread < 4; ++thread) {
-      rows.threads.push_back({0, "", thread, 1000, 1000, 50, 900, 900, 0});
-    }
-    for (int thread = 0; thread < 4; ++thread) {
-      rows.threads.push_back({1, "", thread, 1000, 136, 50, 36, 900, 0});
+    constexpr std::int64_t all = 40'000 * us;  // the traced batches
+    for (std::uint32_t point = 0; point < 2; ++point) {
+      const std::int64_t waiting = all * 9 / 10;
+      const std::int64_t burnt = point == 0 ? waiting : waiting / 25;
+      for (int thread = 0; thread < 4; ++thread) {
+        rows.threads.push_back({point, "", thread, all, (all / 10) + burnt, all / 20, burnt, waiting, 0});
+      }
     }
   };
   const auto verdict = study.verdict(R"("kind":"threads","axis":["wait"])");
@@ -58,6 +60,7 @@ TEST(Handoffs, RanksStreamOrderedAndInKernelSignalsApart) {
   EXPECT_THAT(verdict, says("signal=stream-value wins in stream order: a round trip takes 5 us, 8.00x as "
                             "fast as signal=callback"));
   EXPECT_THAT(verdict, says("signal=in-kernel wins inside a kernel: a round trip takes 2 us, 20.0x"));
+  EXPECT_THAT(verdict, says("no clear difference between it and signal=mailbox"));
   EXPECT_THAT(verdict, says("None of 800 handoffs stalled"));
   EXPECT_EQ(cell(verdict, 0, 0, "GPU to CPU"), "10 us");
   EXPECT_EQ(cell(verdict, 0, 0, "CPU to GPU"), "30 us");
@@ -115,7 +118,8 @@ TEST(Calls, TellsALockFromABusyBusFromAMissingCpu) {
   const OpSpec crawling =
       on_lane(host_copy("large", "pageable", false, 400'000, constant(200 * us)), "large");
 
-  EXPECT_THAT(slow_call("pinned", allocate, 174 * us), says("lose 170 us each to a lock"));
+  EXPECT_THAT(slow_call("pinned", allocate, 174 * us),
+              says("a lock: slow calls such as those of small lose 170 us each"));
   EXPECT_EQ(cell(slow_call("pinned", allocate, 174 * us), 0, 1, "in progress"), "allocate");
   EXPECT_THAT(slow_call("pinned", allocate, 174 * us, 160 * us).answers,
               ElementsAre("For company=busy: a missing CPU"));
@@ -126,7 +130,7 @@ TEST(Calls, TellsALockFromABusyBusFromAMissingCpu) {
   EXPECT_THAT(slow_call("pageable", on_lane(large, "compute"), 174 * us).answers,
               ElementsAre("For company=busy: their own stream"));
   EXPECT_THAT(slow_call("pinned", on_lane(compute("brief", us), "large"), 174 * us),
-              says("an unknown cause"));
+              says("the main cause is unknown"));
   EXPECT_THAT(slow_call("pinned", large, 7 * us).answers, ElementsAre("In every case: no difference"));
 }
 
