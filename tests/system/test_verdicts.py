@@ -1,0 +1,165 @@
+"""The five studies, `overlap` and the critical path, run small."""
+
+import re
+from pathlib import Path
+
+import pytest
+
+from harness import ROOT, Crosstalk
+
+TWO_WAITS = """
+format = 1
+title = "Two waits"
+isolate = true
+
+[[op]]
+name = "a"
+kind = "spin"
+lane = "first"
+duration = "5ms"
+
+[[op]]
+name = "b"
+kind = "spin"
+lane = "second"
+duration = "5ms"
+{edge}
+
+[[verdict]]
+kind = "overlap"
+"""
+
+COMPUTE_THEN_REDUCE = """
+format = 1
+title = "Compute, then reduce"
+
+[[op]]
+name = "update"
+kind = "spin"
+lane = "compute"
+duration = "100us"
+
+[[op]]
+name = "reduce"
+kind = "all_reduce"
+lane = "comm"
+size = "1KiB"
+after = ["update"]
+"""
+
+GEMM_BESIDE_COPIES = """
+format = 1
+title = "A GEMM beside host copies"
+isolate = true
+
+[params]
+engine = ["copy", "kernel"]
+
+[[op]]
+name = "matmul"
+kind = "gemm"
+lane = "compute"
+n = 8192
+
+[[op]]
+name = "upload"
+kind = "copy"
+lane = "copy"
+from = "pinned"
+size = "128MiB"
+engine = "$engine"
+"""
+
+# A study, what it is cut down to, what it must then say, and the values that only CUDA has.
+STUDIES = [
+    (
+        "host-threads",
+        "devices=2 work=25us wait=yield,block link=p2p,nccl",
+        ["With wait=block, a waiting thread", "is only spinning", "threads=one"],
+        ["nccl"],
+    ),
+    ("signalling", "setting=idle second_stream=1", ["in stream order", "to wake the CPU"], ["callback-spin"]),
+    ("signalling", "setting=oversubscribed,two-handoffs second_stream=0 signal=callback", ["stalled"], []),
+    ("api-interference", "stream=non-blocking memory=pageable batch=2", ["small-out", "large-in"], []),
+    ("concurrent-kernels", "streams=1,2 batch=2", ["as fast as apart", "of known length"], ["cupti"]),
+    ("stream-layout", "iterations=2 balance=even size=256KiB", ["the ideal pipeline's time"], ["graph"]),
+]
+
+
+def sets(*assignments: str) -> list[str]:
+    return [word for assignment in assignments for word in ("--set", assignment)]
+
+
+def verdicts(crosstalk: Crosstalk, folder: Path, *args: str) -> str:
+    """What `summary` prints from its first verdict on, as one line."""
+    text = crosstalk("summary", folder, *args).stdout
+    return " ".join(text[text.index("\n== ") :].split())
+
+
+def write(crosstalk: Crosstalk, text: str) -> Path:
+    path = crosstalk.cwd / "scenario.toml"
+    path.write_text(text)
+    return path
+
+
+@pytest.mark.parametrize(("study", "smaller", "says", "only_cuda"), STUDIES)
+def test_a_study_runs_on_the_cpu_device_and_concludes(
+    crosstalk: Crosstalk, study: str, smaller: str, says: list[str], only_cuda: list[str]
+) -> None:
+    folder = crosstalk.measure(study, "--iterations", 2, *sets("budget=1ms", *smaller.split()))
+
+    for row in crosstalk.summary(folder):
+        needs_cuda = any(value in only_cuda for value in row["params"].values())
+        assert row["status"] in (["unsupported"] if needs_cuda else ["ok", "unsupported"]), row
+    text = verdicts(crosstalk, folder)
+    for words in [*says, "says nothing about a GPU"]:
+        assert words in text
+
+
+@pytest.mark.parametrize("ranks", [1, 2, 3, 4])
+def test_overlap_runs_verified_and_names_a_setting(crosstalk: Crosstalk, backend: str, ranks: int) -> None:
+    load = ["gemm", "memory", "arithmetic"][ranks % 3]
+    smaller = sets("size=64KiB", "array=64KiB", "n=32", f"load={load}", "blocks=0")
+    if ranks > 1:
+        smaller += sets("setting=default,four-chunks")
+    folder = crosstalk.measure("overlap", "--iterations", 1, *smaller, ranks=ranks, backend=backend)
+
+    for row in crosstalk.summary(folder):
+        params = row["params"]
+        needs_cuda = params["via"] == "nccl" or params["setting"] in ("graph", "partition")
+        assert row["status"] == ("unsupported" if needs_cuda and backend == "cpu" else "ok"), row
+    text = verdicts(crosstalk, folder)
+    assert "saved, and communication adds" in text
+    assert "Which setting is best?" in text
+    assert "No verdict" not in text
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize(("edge", "expected"), [("", 100), ('after = ["a"]', 0)])
+def test_two_waits_save_all_or_nothing(crosstalk: Crosstalk, edge: str, expected: int) -> None:
+    folder = crosstalk.measure(write(crosstalk, TWO_WAITS.format(edge=edge)), backend="cuda")
+    saved = re.search(r": (-?[\d.]+)% saved", verdicts(crosstalk, folder))
+    assert saved
+    assert float(saved[1]) == pytest.approx(expected, abs=2)
+
+
+@pytest.mark.gpu
+def test_a_copy_engine_slows_a_gemm_less_than_a_copy_kernel(crosstalk: Crosstalk) -> None:
+    rows = crosstalk.summary(crosstalk.measure(write(crosstalk, GEMM_BESIDE_COPIES), backend="cuda"))
+    by_engine, by_kernel = (row["slowdown"] for row in rows if row["op"] == "matmul")
+    assert by_engine < by_kernel
+
+
+def test_a_late_rank_is_charged_as_waiting(crosstalk: Crosstalk, backend: str) -> None:
+    # Far longer than a busy machine delays the other rank.
+    scenario = write(crosstalk, COMPUTE_THEN_REDUCE)
+    folder = crosstalk.measure(scenario, "--iterations", 10, "--inject", "late:1:40ms", ranks=2, backend=backend)
+    text = verdicts(crosstalk, folder, "--critical-path")
+    assert "the largest part is waiting for a rank" in text
+    assert "waiting for rank 1 takes" in text
+
+
+def test_a_misspelt_verdict_is_refused_before_the_run(crosstalk: Crosstalk) -> None:
+    text = (ROOT / "configs" / "overlap.toml").read_text().replace("setting=default", "setting=defualt")
+    result = crosstalk("plan", write(crosstalk, text), "--ranks", 2, status=2)
+    assert "did you mean 'default'?" in result.stderr
