@@ -64,7 +64,8 @@ class BestJudge {
     Buckets<std::pair<Outcome, std::string>, std::vector<const Decision*>> alike;
     std::vector<Place> all;
     for (const Decision& decision : decisions_) {
-      alike[{decision.outcome, name(decision.winner())}].push_back(&decision);
+      const bool named = decision.ranking.winner != 0 || decision.outcome == Outcome::alone;
+      alike[{decision.outcome, named ? name(decision.winner()) : ""}].push_back(&decision);
       all.push_back(decision.contest.place);
     }
     for (const auto& [key, members] : alike) {
@@ -177,7 +178,7 @@ class BestJudge {
       case Outcome::refuted:
         return fmt::format("{} led in the sweep but not when measured afresh, so keep {}", winner, rival);
       case Outcome::default_leads:
-        return fmt::format("nothing beats {}; the slowest takes {} as long", winner,
+        return fmt::format("nothing beats {}; the slowest takes {} as long", rival,
                            range_text(worst, factor_text));
       case Outcome::level:
         return fmt::format("there is no difference: all are within {}", percent_text(margin_));

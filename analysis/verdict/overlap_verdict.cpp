@@ -44,7 +44,10 @@ void explain_overlap(Verdict& verdict, std::span<const OverlapCase> cases) {
   const std::string label = place.label();
   const std::string subject =
       cases.size() > 1 ? fmt::format("The least is saved at {}. There", label) : "Here";
-  if (worst.coincident->value < 0.5) {
+  // A short side can cover only a little of a long one, however well they overlap.
+  const double beside_ns =
+      worst.coincident->value * worst.communication_ns.value * (1 + worst.communication_slowdown->value);
+  if (2 * beside_ns < std::min(worst.compute_ns.value, worst.communication_ns.value)) {
     verdict.sentences.push_back(
         fmt::format("{} the sides mostly take turns: {} of the communication has compute beside it.", subject,
                     percent_text(worst.coincident->value)));

@@ -12,6 +12,7 @@ namespace crosstalk::analysis {
 namespace {
 
 constexpr std::size_t most_scope_terms = 3;
+constexpr std::size_t most_scope_seeds = 16;
 
 /// The places whose value on each of some axes is one of a few.
 struct Term {
@@ -21,6 +22,10 @@ struct Term {
     return std::ranges::all_of(allowed, [&](const auto& axis) {
       return std::ranges::count(axis.second, place.value(axis.first)) > 0;
     });
+  }
+
+  [[nodiscard]] std::ptrdiff_t reach(std::span<const Place> places) const {
+    return std::ranges::count_if(places, [&](const Place& place) { return holds(place); });
   }
 
   [[nodiscard]] std::string text() const {
@@ -38,9 +43,7 @@ Term widest_term(const Place& seed, std::span<const Place> some, std::span<const
   const auto exact = [&](const Term& term) {
     return std::ranges::none_of(others, [&](const Place& place) { return term.holds(place); });
   };
-  const auto reach = [&](const Term& term) {
-    return std::ranges::count_if(some, [&](const Place& place) { return term.holds(place); });
-  };
+
   Term term;
   for (const auto& [axis, value] : seed.values) term.allowed.push_back({axis, {value}});
   for (auto i = std::ssize(term.allowed); i-- > 0;) {
@@ -55,7 +58,7 @@ Term widest_term(const Place& seed, std::span<const Place> some, std::span<const
       if (!tried.insert(value).second) continue;
       Term wider = term;
       wider.allowed[i].second.push_back(value);
-      if (exact(wider) && reach(wider) > reach(term)) term = wider;
+      if (exact(wider) && wider.reach(some) > term.reach(some)) term = wider;
     }
   }
   return term;
@@ -109,7 +112,12 @@ std::string scope_text(std::span<const Place> some, std::span<const Place> all) 
   std::vector<std::string> terms;
   std::vector<Place> left(some.begin(), some.end());
   while (!left.empty() && terms.size() < most_scope_terms) {
-    const Term term = widest_term(left.front(), left, others);
+    std::vector<Term> grown;
+    const std::size_t stride = 1 + (left.size() / most_scope_seeds);
+    for (std::size_t i = 0; i < left.size(); i += stride) grown.push_back(widest_term(left[i], left, others));
+    // Fewer axes read better, and leave the exceptions to later terms.
+    const Term term = std::ranges::max(
+        grown, {}, [&](const Term& each) { return std::pair(-std::ssize(each.allowed), each.reach(left)); });
     terms.push_back(term.text());
     std::erase_if(left, [&](const Place& place) { return term.holds(place); });
   }

@@ -153,7 +153,9 @@ def test_a_copy_engine_slows_a_gemm_less_than_a_copy_kernel(crosstalk: Crosstalk
 def test_a_late_rank_is_charged_as_waiting(crosstalk: Crosstalk, backend: str) -> None:
     # Far longer than a busy machine delays the other rank.
     scenario = write(crosstalk, COMPUTE_THEN_REDUCE)
-    folder = crosstalk.measure(scenario, "--iterations", 10, "--inject", "late:1:40ms", ranks=2, backend=backend)
+    folder = crosstalk.measure(
+        scenario, "--iterations", 10, "--inject", "late:1:40ms", ranks=2, backend=backend
+    )
     text = verdicts(crosstalk, folder, "--critical-path")
     assert "the largest part is waiting for a rank" in text
     assert "waiting for rank 1 takes" in text

@@ -51,6 +51,13 @@ TEST(Overlap, OneWaitAfterTheOtherSavesNothing) {
   EXPECT_THAT(study.verdict(R"("kind":"overlap")"), says("mostly take turns"));
 }
 
+TEST(Overlap, ShortComputeInsideLongCommunicationIsNotTakingTurns) {
+  Study study;
+  study.add({.ops = {compute("gemm", 50 * us), collective("sum", 8, alone_or_together(900 * us, 940 * us))},
+             .isolate = true});
+  EXPECT_THAT(study.verdict(R"("kind":"overlap")"), says("the timeline shows 5.3% overlap"));
+}
+
 TEST(Overlap, ThreeLanesCanSaveAllButTheLongest) {
   Study study;
   const auto overlap = overlap_of(

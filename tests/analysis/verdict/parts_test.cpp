@@ -102,6 +102,7 @@ TEST(Scope, NamesCasesInFewWords) {
   EXPECT_EQ(scope({1, 3, 5}), "For b=y");
   EXPECT_EQ(scope({0, 1, 4, 5}), "For a=1 or 3");
   EXPECT_EQ(scope({2, 4}), "For a=2 or 3 and b=x");
+  EXPECT_EQ(scope({0, 4, 5}), "For a=3, and for a=1 and b=x");
   EXPECT_EQ(scope({0, 1, 5}), "For a=1, and for a=3 and b=y");
 }
 
