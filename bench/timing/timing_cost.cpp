@@ -20,8 +20,9 @@ namespace {
 using namespace std::chrono_literals;
 using Figures = std::map<std::string, std::vector<double>>;
 
-constexpr int rounds = 7;
-constexpr int batches = 15;
+constexpr int rounds = 5;
+constexpr int lengths = 16;
+constexpr int batches = 9;
 
 class Bystander final : public run::Supervisor {
   void step(const char* /*phase*/, Duration /*expected*/) override {}
@@ -62,28 +63,42 @@ double host_median(const trace::Rows& rows, std::size_t launches) {
 
 Figures compare(run::Executor& executor, int sms) {
   Figures figures;
-  const HandLoop chain{.kernel = 2us, .blocks = sms, .gated = true};
-  const auto added_by = [&](HandLoop::Timer timer) {
-    HandLoop timed = chain;
-    timed.timer = timer;
-    const double plain = time_hand_loop(chain, batches).device_ns;
-    return time_hand_loop(timed, batches).device_ns - plain;
+  // A GPU notices the end of a kernel in steps of some 100 ns, so at any one length a timer can seem free or
+  // twice as dear. Each cost is therefore the mean over kernels of 2 to 3 us.
+  const auto mean_over_lengths = [&](auto cost) {
+    double sum = 0;
+    for (int step = 0; step < lengths; ++step)
+      sum += cost(HandLoop{.kernel = 2us + (step * 1000ns / lengths), .blocks = sms, .gated = true});
+    return sum / lengths;
   };
+  const auto added_by = [&](HandLoop::Timer timer) {
+    return mean_over_lengths([&](HandLoop loop) {
+      const double plain = time_hand_loop(loop, batches).device_ns;
+      loop.timer = timer;
+      return time_hand_loop(loop, batches).device_ns - plain;
+    });
+  };
+  figures["stamps added"].push_back(mean_over_lengths([&](const HandLoop& loop) {
+    const trace::Rows rows = measure(executor, loop);
+    figures["our host"].push_back(host_median(rows, loop.launches));
+    figures["hand host"].push_back(time_hand_loop(loop, batches).host_ns);
+    return batch_median(rows, 1) - batch_median(rows, 0);
+  }));
+  figures["event pair added"].push_back(added_by(HandLoop::Timer::event_pair));
   for (int round = 0; round < rounds; ++round) {
-    const trace::Rows rows = measure(executor, chain);
-    figures["stamps added"].push_back(batch_median(rows, 1) - batch_median(rows, 0));
-    figures["our host"].push_back(host_median(rows, chain.launches));
-    figures["hand host"].push_back(time_hand_loop(chain, batches).host_ns);
-    figures["event pair added"].push_back(added_by(HandLoop::Timer::event_pair));
     for (const auto kernel : {2us, 20us, 500us}) {
-      const HandLoop loop{
-          .kernel = kernel, .blocks = sms, .launches = static_cast<int>(10ms / (kernel + 2us))};
+      // The shortest kernel is quicker than its launch, so without a gate it would time the host again.
+      const bool gated = kernel < 5us;
+      const HandLoop loop{.kernel = kernel,
+                          .blocks = sms,
+                          .launches = gated ? 200 : static_cast<int>(10ms / kernel),
+                          .gated = gated};
       figures[fmt::format("our {} us", kernel.count())].push_back(batch_median(measure(executor, loop), 0));
       figures[fmt::format("hand {} us", kernel.count())].push_back(time_hand_loop(loop, 5).device_ns);
     }
   }
   // Last, so that it cannot leave a mark on the others.
-  for (int round = 0; round < 3; ++round) figures["cupti added"].push_back(added_by(HandLoop::Timer::cupti));
+  figures["cupti added"].push_back(added_by(HandLoop::Timer::cupti));
   return figures;
 }
 

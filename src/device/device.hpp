@@ -53,6 +53,7 @@ struct Grid {
 /// A kernel with its type erased; launch() in kernel.hpp makes one. `body` is copied during the launch.
 struct Kernel {
   const void* gpu_entry = nullptr;
+  const void* stamped_gpu_entry = nullptr;
   void (*cpu_entry)(const void* body) = nullptr;
   const void* body = nullptr;
   std::size_t body_bytes = 0;

@@ -100,7 +100,7 @@ void launch_spin(Lane& lane, Duration duration, Grid grid, Stamps stamps) {
 void launch_copy(Lane& lane, void* to, const void* from, std::int64_t bytes, std::int64_t blocks,
                  Stamps stamps) {
   launch(lane, CopyKernel{static_cast<std::byte*>(to), static_cast<const std::byte*>(from), bytes},
-         {blocks > 0 ? blocks : lane.sms(), 512}, stamps);
+         {blocks > 0 ? blocks : lane.sms(), copy_block_bytes / sizeof(CopyKernel::Wide)}, stamps);
 }
 
 void launch_mailbox(Lane& lane, std::uint32_t& request, std::uint32_t value, std::uint32_t& reply,

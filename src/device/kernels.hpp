@@ -12,6 +12,9 @@ namespace crosstalk::device {
 /// Holds its blocks for `duration`.
 void launch_spin(Lane& lane, Duration duration, Grid grid = {1, 32}, Stamps stamps = {});
 
+/// What a block of the copy kernel moves in one step.
+constexpr std::int64_t copy_block_bytes = 8192;
+
 /// Copies with SMs. With `blocks` 0, there is one on each of the lane's SMs.
 void launch_copy(Lane& lane, void* to, const void* from, std::int64_t bytes, std::int64_t blocks,
                  Stamps stamps = {});

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <array>
 
 #include "device/kernels.hpp"
@@ -17,6 +18,11 @@ class Copy final : public Op {
         bytes_(setup.args.integer("size")),
         blocks_(setup.args.integer("blocks")),
         kernel_(setup.args.text("engine") == "kernel") {
+    // Memory this fast is saturated only by a thread for every 16 bytes.
+    if (blocks_ == 0 && from_.memory == device::Memory::device && to_.memory == device::Memory::device) {
+      blocks_ =
+          std::min<std::int64_t>((bytes_ + device::copy_block_bytes - 1) / device::copy_block_bytes, 1 << 30);
+    }
     inputs.push_back({from_, {0, bytes_}, {.seed = setup.seed}});
     outputs.push_back({to_, {0, bytes_}, {.seed = setup.seed}});
   }
@@ -59,15 +65,16 @@ class Copy final : public Op {
 
 Kind copy_kind() {
   const std::vector<std::string_view> memories(memory_names.begin(), memory_names.end());
-  return {{"copy",
-           "a copy within a device, or between it and its host",
-           {size_key("to copy"),
-            {"from", KeyType::choice, "device", "the source's memory", memories},
-            {"to", KeyType::choice, "device", "the target's memory", memories},
-            engine_key(),
-            blocks_key("0", "of the copy kernel; 0 is one on each SM")}},
-          Copy::describe,
-          make_op<Copy>};
+  return {
+      {"copy",
+       "a copy within a device, or between it and its host",
+       {size_key("to copy"),
+        {"from", KeyType::choice, "device", "the source's memory", memories},
+        {"to", KeyType::choice, "device", "the target's memory", memories},
+        engine_key(),
+        blocks_key("0", "of the copy kernel; 0 is one on each SM, or within a device one for every 8 KiB")}},
+      Copy::describe,
+      make_op<Copy>};
 }
 
 }  // namespace crosstalk::ops

@@ -6,6 +6,8 @@
 
 #include <algorithm>
 #include <array>
+#include <optional>
+#include <thread>
 #include <utility>
 
 #include "core/thread_time.hpp"
@@ -20,17 +22,30 @@ enum class Signal { callback, callback_spin, synchronize, blocking_event, stream
 constexpr auto signal_names = std::to_array<std::string_view>(
     {"callback", "callback-spin", "synchronize", "blocking-event", "stream-value", "mailbox", "in-kernel"});
 
-/// Time that this thread has gone without a CPU since its last step. Asking the kernel would lengthen
-/// the very thing that is measured, so it is asked only after a gap long enough to hide a stall.
-std::int64_t runqueue_since_last_step(std::int64_t now) {
-  constexpr std::int64_t shortest_stall_ns = 300'000;
-  thread_local std::int64_t last_step = 0;
-  thread_local std::int64_t last_reading = -1;
-  const std::int64_t gap = now - std::exchange(last_step, now);
-  if (gap < shortest_stall_ns) return last_reading < 0 ? -1 : 0;
-  const std::int64_t before = std::exchange(last_reading, thread_runqueue_ns());
-  return before < 0 ? -1 : std::min(last_reading - before, gap);
-}
+/// Time that the host's side has gone without a CPU since its last step. Asking the kernel would lengthen the
+/// very thing that is measured, so it is asked only after a gap long enough to hide a stall.
+class Starvation {
+ public:
+  /// Callbacks and blocking waits are woken by way of the driver's threads, whose time counts too.
+  void include_driver_threads() { driver_.emplace("cuda"); }
+
+  std::int64_t since_last_step(std::int64_t now) {
+    constexpr std::int64_t shortest_stall_ns = 300'000;
+    const std::int64_t gap = now - std::exchange(last_step_, now);
+    if (gap < shortest_stall_ns) return reading_ < 0 ? -1 : 0;
+    const std::int64_t before = std::exchange(reading_, thread_runqueue_ns());
+    if (reading_ >= 0 && driver_) reading_ += driver_->total_ns();
+    // The thread may be another than last time.
+    const bool comparable = std::exchange(thread_, std::this_thread::get_id()) == std::this_thread::get_id();
+    return before < 0 || !comparable ? -1 : std::clamp<std::int64_t>(reading_ - before, 0, gap);
+  }
+
+ private:
+  std::optional<RunqueueWatch> driver_;
+  std::thread::id thread_;
+  std::int64_t last_step_ = 0;
+  std::int64_t reading_ = -1;
+};
 
 class Handoff final : public Op {
  public:
@@ -53,6 +68,12 @@ class Handoff final : public Op {
     device::launch_spin(turn.lane, Duration(0), {1, 1}, turn.stamps);
     hand_over(turn.lane);
     device::launch_spin(turn.lane, Duration(0), {1, 1}, turn.stamps);
+  }
+
+  /// By the end of the trial the driver has started the threads that it needs.
+  void trial(bool begin) override {
+    if (!begin && signal_ < Signal::stream_value && signal_ != Signal::synchronize)
+      starvation_.include_driver_threads();
   }
 
   std::vector<HostStep> take_host_steps() override {
@@ -92,11 +113,12 @@ class Handoff final : public Op {
   std::unique_ptr<device::Event> event_;
   device::Relay* relay_ = nullptr;
   std::uint32_t task_ = 0;
+  Starvation starvation_;
   std::vector<HostStep> steps_;
   std::function<void()> step_ = [this] {
     const std::int64_t start = now_ns();
     burn_cpu(duration_);
-    const std::int64_t runqueue = runqueue_since_last_step(start);
+    const std::int64_t runqueue = starvation_.since_last_step(start);
     steps_.push_back({start, now_ns(), runqueue});
   };
 };

@@ -2,23 +2,10 @@
 
 #include <fmt/format.h>
 
-#include <filesystem>
-#include <string>
-
 #include "core/error.hpp"
+#include "core/thread_time.hpp"
 
 namespace crosstalk::run {
-namespace {
-
-std::vector<pid_t> process_threads() {
-  std::vector<pid_t> threads;
-  for (const auto& entry : std::filesystem::directory_iterator("/proc/self/task")) {
-    threads.push_back(std::stoi(entry.path().filename().string()));
-  }
-  return threads;
-}
-
-}  // namespace
 
 CpuConditions::CpuConditions(int cpus, int load, int local_rank) {
   sched_getaffinity(0, sizeof own_, &own_);

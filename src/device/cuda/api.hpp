@@ -28,6 +28,7 @@ struct Driver {
   SharedLibrary library{"libcuda.so.1"};
   CROSSTALK_IMPORT(cuGetErrorString);
   CROSSTALK_IMPORT(cuDeviceGet);
+  CROSSTALK_IMPORT(cuLaunchKernel);
   CROSSTALK_IMPORT(cuStreamBatchMemOp_v2);
 #if CUDA_VERSION >= 12050
   CROSSTALK_IMPORT_OPTIONAL(cuDeviceGetDevResource);

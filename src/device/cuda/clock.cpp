@@ -10,9 +10,11 @@ GpuClock::GpuClock(Device& device, Context& context)
     : context_(context),
       memory_(device.allocate(Memory::pinned, sizeof(Shared))),
       shared_(new(memory_.get()) Shared),
+      stamps_(device.allocate(Memory::device, sizeof(Shared::stamps))),
       lane_(device.make_lane({})),
-      events_(12) {
+      events_(rounds) {
   for (auto& event : events_) event = device.make_event({.timed = true});
+  lane_->copy(stamps_.get(), shared_->stamps.data(), sizeof(Shared::stamps));
   load_kernels(*lane_);
 }
 
@@ -37,37 +39,43 @@ GpuClock::Bounds GpuClock::timer_offset() {
   return offset;
 }
 
-GpuClock::Bounds GpuClock::first_event_time() {
-  // Each event waits behind a gate: it falls after the host opens that, and before the host sees it done.
-  store_shared(shared_->gate, 0U);
-  for (std::uint32_t i = 0; i < events_.size(); ++i) {
-    lane_->signal(std::array{FlagStep{FlagStep::Action::await, &shared_->gate, i + 1}});
+/// Each event falls after the end of a kernel that stamps itself, and before the host sees the flag behind
+/// it.
+GpuClock::Bounds GpuClock::first_event_time(Bounds offset) {
+  using namespace std::chrono_literals;
+  store_shared(shared_->passed, 0U);
+  std::array<std::int64_t, rounds> seen{};
+  for (std::uint32_t i = 0; i < rounds; ++i) {
+    // The kernel lasts until the two steps after it are queued.
+    launch_spin(*lane_, 12us, {1, 1}, {reinterpret_cast<Stamp*>(stamps_.get()) + i});
     lane_->record(*events_[i]);
-  }
-  std::vector<Bounds> windows;
-  for (const auto& event : events_) {
-    // Pauses of changing length meet the GPU at every phase of its polling.
-    idle_until(now_ns() + 2000 + (170 * std::ssize(windows)));
-    const std::int64_t opened = now_ns();
-    store_shared(shared_->gate, static_cast<std::uint32_t>(windows.size() + 1));
-    while (!event->done()) {
+    lane_->signal(std::array{FlagStep{FlagStep::Action::set, &shared_->passed, i + 1}});
+    for (int polls = 1; load_shared(shared_->passed) <= i; ++polls) {
+      if (polls % 1'000'000 == 0) events_[i]->done();  // throws if the GPU has failed
     }
-    windows.push_back({opened, now_ns()});
+    seen[i] = now_ns();
   }
+  lane_->copy(shared_->stamps.data(), stamps_.get(), sizeof(Shared::stamps));
+  lane_->synchronize();
   Bounds first;
-  for (std::size_t i = 0; i < events_.size(); ++i) {
+  for (std::size_t i = 0; i < rounds; ++i) {
     const std::int64_t later = events_[i]->ns_since(*events_.front());
-    first = {std::max(first.low, windows[i].low - later), std::min(first.high, windows[i].high - later)};
+    first = {std::max(first.low, shared_->stamps[i].end_ns() + offset.low - later),
+             std::min(first.high, seen[i] - later)};
   }
   return first;
 }
 
 ClockReading GpuClock::read() {
-  // A host thread that lost its CPU gets wide bounds, so try again.
-  constexpr std::int64_t good_enough_ns = 5000;
-  Bounds offset = timer_offset();
-  for (int tries = 1; tries < 4 && offset.error() > good_enough_ns; ++tries) offset = timer_offset();
-  const Bounds anchor = first_event_time();
+  // A host thread that is disturbed gets wide bounds, so try again.
+  const auto tightest = [](auto measure) {
+    constexpr std::int64_t good_enough_ns = 2000;
+    Bounds bounds = measure();
+    for (int tries = 1; tries < 3 && bounds.error() > good_enough_ns; ++tries) bounds = measure();
+    return bounds;
+  };
+  const Bounds offset = tightest([&] { return timer_offset(); });
+  const Bounds anchor = tightest([&] { return first_event_time(offset); });
   context_.anchor = static_cast<CudaEvent&>(*events_.front()).get();
   context_.anchor_ns = anchor.middle() - offset.middle();
   return {context_.anchor_ns, anchor.middle(), offset.error(), anchor.error()};

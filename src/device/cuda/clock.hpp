@@ -1,6 +1,8 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
+#include <cstdlib>
 #include <memory>
 #include <vector>
 
@@ -19,6 +21,8 @@ class GpuClock : Pinned {
   ClockReading read();
 
  private:
+  static constexpr std::size_t rounds = 8;
+
   struct Bounds {
     std::int64_t low = INT64_MIN;
     std::int64_t high = INT64_MAX;
@@ -27,15 +31,17 @@ class GpuClock : Pinned {
   };
   struct Shared {
     ClockBoard board;
-    alignas(128) std::uint32_t gate = 0;
+    alignas(128) std::uint32_t passed = 0;  // events
+    alignas(128) std::array<Stamp, rounds> stamps{};
   };
 
   Bounds timer_offset();
-  Bounds first_event_time();
+  Bounds first_event_time(Bounds offset);
 
   Context& context_;
   Buffer memory_;
   Shared* shared_;
+  Buffer stamps_;
   std::unique_ptr<Lane> lane_;
   std::vector<std::unique_ptr<Event>> events_;
 };

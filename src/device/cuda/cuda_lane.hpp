@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <vector>
 
 #include "device/cuda/api.hpp"
 #include "device/device.hpp"
@@ -60,11 +61,19 @@ class CudaLane final : public Lane {
  private:
   static cublasStatus_t destroy_blas(cublasHandle_t handle) { return blas().cublasDestroy_v2(handle); }
   cublasHandle_t blas_handle();
+  CUfunction function_of(const Kernel& kernel, bool stamped);
+
+  struct Loaded {
+    const void* entry = nullptr;
+    CUfunction plain = nullptr;
+    CUfunction stamped = nullptr;
+  };
 
   const Context& context_;
   cudaStream_t stream_;
   StreamHandle owned_;
   int sms_;
+  std::vector<Loaded> loaded_;
   Handle<void*, cudaFree> workspace_;
   Handle<cublasHandle_t, destroy_blas> blas_;
 };

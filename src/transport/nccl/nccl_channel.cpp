@@ -143,7 +143,10 @@ class NcclChannel final : public TransferChannel {
 
   /// NCCL finds out only at the call that the chosen algorithm or protocol cannot serve it.
   void finish(ncclResult_t result, const char* name) const {
-    if (result == ncclInvalidUsage && !(route_.nccl.algorithm.empty() && route_.nccl.protocol.empty())) {
+    const bool chosen = !(route_.nccl.algorithm.empty() && route_.nccl.protocol.empty());
+    if (result != ncclSuccess && chosen &&
+        std::string_view(api_.ncclGetLastError(comm_)).find("no algorithm/protocol") !=
+            std::string_view::npos) {
       throw Unsupported("NCCL cannot run this collective on these devices with that algorithm and protocol");
     }
     api_.check(result, name);
