@@ -62,9 +62,7 @@ def our_figures(stem: Path) -> dict[str, float]:
         if row["op"] == "chase":
             figures[link, None] = row["hop_ns"]
         elif row["op"] == "copy":
-            # Like nvbandwidth, take the time until both directions have ended.
-            both = row["bytes"] / row["iteration_us"] / 1000
-            figures[link, row["params"]["engine"]] = both if link.endswith("both-ways") else row["algbw_GBps"]
+            figures[link, row["params"]["engine"]] = row["algbw_GBps"]
     return {case: figures[ours] for case, ours in CASES.items() if ours in figures}
 
 

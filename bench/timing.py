@@ -25,8 +25,9 @@ title = "Kernels and a copy"
 op = [
   { name = "wait", kind = "spin", lane = "a", duration = "5us" },
   { name = "triad", kind = "triad", lane = "a", size = "1MiB" },
-  { name = "copy", kind = "copy", lane = "b", size = "64KiB", from = "pinned" },
+  { name = "copy", kind = "copy", lane = "b", size = "64KiB", from = "pinned", repeat = "$copies" },
 ]
+params = { copies = 1 }
 """
 
 
@@ -59,22 +60,26 @@ def cost_rows(build: Path) -> list[Row]:
 def trace_rows(build: Path, launcher: str, folder: Path) -> list[Row]:
     (folder / "ops.toml").write_text(SCENARIO)
 
-    def run(ranks: int, iterations: int) -> Path:
-        output = folder / f"{ranks}-ranks"
+    def run(ranks: int, iterations: int, *more: str) -> Path:
+        output = folder / f"{ranks}-ranks-{len(more)}"
         start = [*shlex.split(launcher), str(ranks), str(build / "crosstalk"), "run", str(folder / "ops.toml")]
         options = ["--backend", "cuda", "--share-gpu", "--iterations", str(iterations), "-o", str(output)]
-        subprocess.run([*start, *options], stdout=subprocess.DEVNULL, check=True, timeout=300)
+        subprocess.run([*start, *options, *more], stdout=subprocess.DEVNULL, check=True, timeout=300)
         return output / f"rank-{ranks - 1:05}.h5"
+
+    def gpu_bound(file: h5py.File) -> float:
+        return float(file["telemetry/value"][:][file["telemetry/counter"][:] == b"device_clock_error_ns"].max())
 
     alone = run(1, 50_000)
     with h5py.File(alone) as file:
-        size = alone.stat().st_size / len(file["events/op"])
-        names, values = file["telemetry/counter"].asstr()[:], file["telemetry/value"][:]
-        gpu = values[names == "device_clock_error_ns"].max()
+        size, with_events = alone.stat().st_size / len(file["events/op"]), gpu_bound(file)
+    with h5py.File(run(1, 50_000, "--set", "copies=0")) as file:
+        gpu = gpu_bound(file)
     with h5py.File(run(2, 100)) as file:
         ranks = file["clock/error_ns"][:].max()
     return [
         ("Widest GPU-to-host clock bound", f"{gpu / 1000:.2f} us", "", "2 us", gpu <= 2000),
+        ("The same for ops timed by events", f"{with_events / 1000:.2f} us", "", "2 us", with_events <= 2000),
         ("Widest rank-to-rank clock bound", f"{ranks / 1000:.2f} us", "", "2 us", ranks <= 2000),
         ("Trace size for each of 150,000 events", f"{size:.1f} bytes", "", "10 bytes", size <= 10),
     ]

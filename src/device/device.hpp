@@ -72,7 +72,7 @@ struct Gemm {
 };
 
 /// Sets a flag in device or pinned memory once the lane's earlier writes are visible, or holds the lane
-/// until the flag is at least `value`.
+/// until the flag equals `value`.
 struct FlagStep {
   enum class Action { set, await };
   Action action = Action::set;

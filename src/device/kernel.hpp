@@ -21,19 +21,18 @@ __global__ void gpu_entry(const Body body) {
   body(this_thread());
 }
 
-/// Nothing is written before the body: that would delay it by more than the writes take at the end.
+/// Before the body there is no write, no branch and no read of an argument: each would delay it by some 50
+/// ns.
 template <class Body>
 __global__ void stamped_gpu_entry(const Body body, const Stamps stamps) {
-  // Blocks start in order, so the first tells when the kernel did. Any block can be the last to end.
-  const bool notes_start = threadIdx.x == 0 && (blockIdx.x == 0 || stamps.by_sm != nullptr);
-  const std::int64_t start = notes_start ? clock_ns() : 0;
+  const std::int64_t start = clock_ns();
   body(this_thread());
   __syncthreads();
   if (threadIdx.x != 0) return;
   const std::int64_t end = clock_ns();
+  // Any block can be the last to end. They start in order, so the first tells when the kernel did.
   atomic_max(stamps.whole->end, end);
-  if (!notes_start) return;
-  atomic_max(stamps.whole->inverted_start, ~start);
+  if (blockIdx.x == 0) atomic_max(stamps.whole->inverted_start, ~start);
   if (stamps.by_sm == nullptr) return;
   unsigned sm;
   asm volatile("mov.u32 %0, %%smid;" : "=r"(sm));

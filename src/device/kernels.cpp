@@ -8,15 +8,23 @@ namespace {
 struct SpinKernel {
   std::int64_t duration_ns;
 
-  CROSSTALK_PORTABLE void operator()(Thread /*thread*/) const {
-    if (duration_ns > 0) idle_until(clock_ns() + duration_ns);
-  }
+  CROSSTALK_PORTABLE void operator()(Thread /*thread*/) const { idle_until(clock_ns() + duration_ns); }
+};
+
+struct MarkKernel {
+  CROSSTALK_PORTABLE void operator()(Thread /*thread*/) const {}
+};
+
+struct AlarmKernel {
+  std::int64_t time_ns;
+
+  CROSSTALK_PORTABLE void operator()(Thread /*thread*/) const { idle_until(time_ns); }
 };
 
 struct CopyKernel {
-  struct alignas(16) Wide {
-    std::uint64_t low, high;
-  };
+  static constexpr int threads = 512;
+  static constexpr int in_flight = copy_block_bytes / threads / sizeof(Wide);
+
   std::byte* to;
   const std::byte* from;
   std::int64_t bytes;
@@ -24,40 +32,44 @@ struct CopyKernel {
   /// Copies whole units from byte `done` on, and returns where they end.
   template <class Unit>
   [[nodiscard]] CROSSTALK_PORTABLE std::int64_t copy(Thread thread, std::int64_t done) const {
-    constexpr int in_flight = 8;
     constexpr std::int64_t width = sizeof(Unit);
     if (((reinterpret_cast<std::uintptr_t>(to) | reinterpret_cast<std::uintptr_t>(from)) % width) != 0)
       return done;
     auto* target = reinterpret_cast<Unit*>(to + done);
     const auto* source = reinterpret_cast<const Unit*>(from + done);
     const std::int64_t units = (bytes - done) / width;
-    const std::int64_t step = thread.count();
-    std::int64_t i = thread.index();
-    for (; i + ((in_flight - 1) * step) < units; i += in_flight * step) {
+    const int step = thread.threads;
+    const int tile = in_flight * step;
+    std::int64_t i = (thread.block * tile) + thread.thread;
+    for (; i + tile - step < units; i += thread.blocks * tile) {
       std::array<Unit, in_flight> loaded;
-      for (int j = 0; j < in_flight; ++j) loaded[j] = source[i + (j * step)];
-      for (int j = 0; j < in_flight; ++j) target[i + (j * step)] = loaded[j];
+      for (std::int64_t j = 0; j < in_flight; ++j) loaded[j] = source[i + (j * step)];
+      for (std::int64_t j = 0; j < in_flight; ++j) target[i + (j * step)] = loaded[j];
     }
-    for (; i < units; i += step) target[i] = source[i];
+    for (; i < units; i += step) target[i] = source[i];  // the last tile, if it is not whole
     return done + (units * width);
   }
 
   CROSSTALK_PORTABLE void operator()(Thread thread) const {
-    static_cast<void>(copy<std::byte>(thread, copy<std::uint32_t>(thread, copy<Wide>(thread, 0))));
+    const std::int64_t done = copy<Wide>(thread, 0);
+    if (done < bytes) static_cast<void>(copy<std::byte>(thread, copy<std::uint32_t>(thread, done)));
   }
 };
 
 struct MailboxKernel {
-  std::uint32_t* request;
-  std::uint32_t* reply;
+  std::uint32_t* mailbox;
   std::uint32_t value;
   std::int64_t patience_ns;
+  Stamp* stamp;
 
   CROSSTALK_PORTABLE void operator()(Thread /*thread*/) const {
-    store_shared(*request, value);
-    const std::int64_t deadline = clock_ns() + patience_ns;
-    while (load_shared(*reply) == 0 && clock_ns() < deadline) relax();
-    store_shared(*reply, 0U);
+    // A first look warms the path to the mailbox, which is empty between exchanges.
+    const std::int64_t start = stamp == nullptr || load_shared(*mailbox) == 0 ? clock_ns() : 0;
+    store_shared(*mailbox, value);
+    while (load_shared(*mailbox) != 0 && clock_ns() < start + patience_ns) relax();
+    if (stamp == nullptr) return;
+    atomic_max(stamp->end, clock_ns());
+    atomic_max(stamp->inverted_start, ~start);
   }
 };
 
@@ -100,12 +112,16 @@ void launch_spin(Lane& lane, Duration duration, Grid grid, Stamps stamps) {
 void launch_copy(Lane& lane, void* to, const void* from, std::int64_t bytes, std::int64_t blocks,
                  Stamps stamps) {
   launch(lane, CopyKernel{static_cast<std::byte*>(to), static_cast<const std::byte*>(from), bytes},
-         {blocks > 0 ? blocks : lane.sms(), copy_block_bytes / sizeof(CopyKernel::Wide)}, stamps);
+         {blocks > 0 ? blocks : lane.sms(), CopyKernel::threads}, stamps);
 }
 
-void launch_mailbox(Lane& lane, std::uint32_t& request, std::uint32_t value, std::uint32_t& reply,
-                    Duration patience, Stamps stamps) {
-  launch(lane, MailboxKernel{&request, &reply, value, patience.count()}, {1, 1}, stamps);
+void launch_mark(Lane& lane, Stamps stamps) { launch(lane, MarkKernel{}, {1, 1}, stamps); }
+
+void launch_alarm(Lane& lane, std::int64_t time_ns) { launch(lane, AlarmKernel{time_ns}, {1, 1}); }
+
+void launch_mailbox(Lane& lane, std::uint32_t& mailbox, std::uint32_t value, Duration patience,
+                    Stamp* stamp) {
+  launch(lane, MailboxKernel{&mailbox, value, patience.count(), stamp}, {1, 1});
 }
 
 void launch_clock_exchange(Lane& lane, ClockBoard& board, Duration duration) {

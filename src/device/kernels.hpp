@@ -12,16 +12,23 @@ namespace crosstalk::device {
 /// Holds its blocks for `duration`.
 void launch_spin(Lane& lane, Duration duration, Grid grid = {1, 32}, Stamps stamps = {});
 
+/// Does nothing but stamp itself.
+void launch_mark(Lane& lane, Stamps stamps);
+
+/// Holds one block until the device's clock shows `time_ns`.
+void launch_alarm(Lane& lane, std::int64_t time_ns);
+
 /// What a block of the copy kernel moves in one step.
-constexpr std::int64_t copy_block_bytes = 8192;
+constexpr std::int64_t copy_block_bytes = 32768;
 
 /// Copies with SMs. With `blocks` 0, there is one on each of the lane's SMs.
 void launch_copy(Lane& lane, void* to, const void* from, std::int64_t bytes, std::int64_t blocks,
                  Stamps stamps = {});
 
-/// Sets `request` to `value`, waits until `reply` is set or `patience` has passed, and clears `reply`.
-void launch_mailbox(Lane& lane, std::uint32_t& request, std::uint32_t value, std::uint32_t& reply,
-                    Duration patience, Stamps stamps = {});
+/// Sets `mailbox` to `value`, and waits until it is zero again or `patience` has passed. The stamp holds that
+/// exchange alone, as a kernel that is already running would see it.
+void launch_mailbox(Lane& lane, std::uint32_t& mailbox, std::uint32_t value, Duration patience,
+                    Stamp* stamp = nullptr);
 
 /// Pinned memory through which the host and a kernel show each other their clocks.
 struct ClockBoard {

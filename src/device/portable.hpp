@@ -27,6 +27,11 @@ struct Thread {
   [[nodiscard]] CROSSTALK_PORTABLE std::int64_t count() const { return blocks * threads; }
 };
 
+/// The most that a thread loads or stores at once.
+struct alignas(16) Wide {
+  std::uint64_t low, high;
+};
+
 #ifdef __CUDA_ARCH__
 
 __device__ inline std::int64_t clock_ns() {

@@ -28,21 +28,20 @@ std::uint32_t Relay::add(Task task, Way way) {
   return static_cast<std::uint32_t>(tasks_.size());
 }
 
-void Relay::enqueue(Lane& lane, std::uint32_t task, std::uint32_t argument, Stamps stamps) {
+void Relay::enqueue(Lane& lane, std::uint32_t task, std::uint32_t argument, Stamp* stamp) {
   using enum FlagStep::Action;
   const Entry& entry = tasks_[task - 1];
   if (entry.way == Way::mailbox) {
-    launch_mailbox(lane, flags_->request, task, flags_->reply, patience_, stamps);
+    launch_mailbox(lane, flags_->mailbox, task, patience_, stamp);
     return;
   }
   // The argument, too, is zero between tasks, which saves the commonest one a step.
-  const std::array<FlagStep, 5> steps{{{set, &flags_->argument, argument},
-                                       {set, &flags_->request, task},
-                                       {await, &flags_->reply, 1},
-                                       {set, &flags_->reply, 0},
+  const std::array<FlagStep, 4> steps{{{set, &flags_->argument, argument},
+                                       {set, &flags_->mailbox, task},
+                                       {await, &flags_->mailbox, 0},
                                        {set, &flags_->argument, 0}}};
   if (entry.way == Way::stream_value) {
-    lane.signal(argument == 0 ? std::span(steps).subspan(1, 3) : std::span(steps).subspan(0, 5));
+    lane.signal(argument == 0 ? std::span(steps).subspan(1, 2) : std::span(steps).subspan(0, 4));
   } else {
     lane.signal(std::span(steps).first(1));
     lane.call(entry.run, false);
@@ -59,7 +58,7 @@ void Relay::poll(const std::stop_token& stop) {
   constexpr int polls_between_yields = 1 << 17;
   while (!stop.stop_requested()) {
     std::uint32_t task = 0;
-    for (int i = 0; i < polls_between_yields && task == 0; ++i) task = load_shared(flags_->request);
+    for (int i = 0; i < polls_between_yields && task == 0; ++i) task = load_shared(flags_->mailbox);
     if (task == 0) {
       relax();
       continue;
@@ -67,9 +66,8 @@ void Relay::poll(const std::stop_token& stop) {
     std::unique_lock lock(mutex_);
     const Entry& entry = tasks_[task - 1];
     lock.unlock();
-    store_shared(flags_->request, 0U);
     entry.run();
-    store_shared(flags_->reply, 1U);
+    store_shared(flags_->mailbox, 0U);
   }
 }
 

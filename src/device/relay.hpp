@@ -13,14 +13,14 @@
 
 namespace crosstalk::device {
 
-/// Runs host tasks in the order of one lane. The lane sets a flag in pinned memory and waits for another; a
-/// thread polls for the first, runs the task and sets the second. That takes a few microseconds, where a host
-/// function takes tens. Both flags return to zero each time, so the steps can be replayed in a graph.
+/// Runs host tasks in the order of one lane. The lane puts a task's number in a mailbox in pinned memory and
+/// waits; a thread polls the mailbox, runs the task and empties it. That takes a few microseconds, where a
+/// host function takes tens. The steps are the same each time, so a graph can replay them.
 class Relay : Pinned {
  public:
   using Task = std::function<void(std::uint32_t argument)>;
   enum class Way {
-    stream_value,  // the lane itself sets and awaits the flags
+    stream_value,  // the lane itself fills and watches the mailbox
     mailbox,       // a kernel does, giving up after `patience`
     in_lane,       // a host function: only for a device whose lanes are host threads
   };
@@ -29,15 +29,14 @@ class Relay : Pinned {
 
   /// Add every task before the first is enqueued. Returns its number.
   std::uint32_t add(Task task, Way way);
-  void enqueue(Lane& lane, std::uint32_t task, std::uint32_t argument, Stamps stamps = {});
+  void enqueue(Lane& lane, std::uint32_t task, std::uint32_t argument, Stamp* stamp = nullptr);
   /// Rethrows what a task threw. The lane went on regardless.
   void check();
 
  private:
   struct Flags {
-    alignas(128) std::uint32_t request = 0;  // a task's number
+    std::uint32_t mailbox = 0;
     std::uint32_t argument = 0;
-    alignas(128) std::uint32_t reply = 0;
   };
   struct Entry {
     std::function<void()> run;

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <array>
 
+#include "device/kernel.hpp"
 #include "device/kernels.hpp"
 #include "ops/op.hpp"
 
@@ -10,29 +11,60 @@ namespace {
 constexpr auto memory_names =
     std::to_array<std::string_view>({"device", "pinned", "pageable"});  // as in Pool
 
+/// Copies both ways in step, with neighbouring warps going opposite ways. Two kernels would crowd each other
+/// out: reads of the host need the same direction of the link for their requests as writes do for their data.
+struct DuplexKernel {
+  static constexpr int warp = 32;
+
+  std::array<device::Wide*, 2> to;
+  std::array<const device::Wide*, 2> from;
+  std::int64_t units;  // each way
+
+  [[nodiscard]] CROSSTALK_PORTABLE std::int64_t threads() const {
+    return (units + warp - 1) / warp * 2 * warp;
+  }
+
+  CROSSTALK_PORTABLE void operator()(device::Thread thread) const {
+    for (std::int64_t i = thread.index(); i < threads(); i += thread.count()) {
+      const std::int64_t unit = (i / warp / 2 * warp) + (i % warp);
+      const bool back = (i & warp) != 0;
+      if (unit < units) (back ? to[1] : to[0])[unit] = (back ? from[1] : from[0])[unit];
+    }
+  }
+};
+
 class Copy final : public Op {
  public:
   explicit Copy(const Setup& setup)
-      : from_(setup.regions[0]),
-        to_(setup.regions[1]),
+      : regions_(setup.regions),
         bytes_(setup.args.integer("size")),
         blocks_(setup.args.integer("blocks")),
         kernel_(setup.args.text("engine") == "kernel") {
-    // Memory this fast is saturated only by a thread for every 16 bytes.
-    if (blocks_ == 0 && from_.memory == device::Memory::device && to_.memory == device::Memory::device) {
+    // Memory this fast is saturated only by as many blocks as there is work for.
+    if (blocks_ == 0 && regions_[0].memory == device::Memory::device &&
+        regions_[1].memory == device::Memory::device) {
       blocks_ =
           std::min<std::int64_t>((bytes_ + device::copy_block_bytes - 1) / device::copy_block_bytes, 1 << 30);
     }
-    inputs.push_back({from_, {0, bytes_}, {.seed = setup.seed}});
-    outputs.push_back({to_, {0, bytes_}, {.seed = setup.seed}});
+    for (std::size_t source = 0; source < regions_.size(); source += 2) {
+      const Pattern pattern{.seed = setup.seed + (source / 2)};
+      inputs.push_back({regions_[source], {0, bytes_}, pattern});
+      outputs.push_back({regions_[source + 1], {0, bytes_}, pattern});
+    }
   }
 
   void issue(const Turn& turn) override {
-    if (kernel_) {
-      device::launch_copy(turn.lane, to_.slot(turn.iteration), from_.slot(turn.iteration), bytes_, blocks_,
-                          turn.stamps);
+    const auto slot = [&](int region) {
+      return reinterpret_cast<device::Wide*>(regions_[region].slot(turn.iteration));
+    };
+    if (regions_.size() > 2) {
+      const DuplexKernel kernel{{slot(1), slot(3)}, {slot(0), slot(2)}, bytes_ / 16};
+      const std::int64_t blocks = std::min<std::int64_t>((kernel.threads() + 1023) / 1024, 1 << 30);
+      device::launch(turn.lane, kernel, {blocks_ > 0 ? blocks_ : blocks, 1024}, turn.stamps);
+    } else if (kernel_) {
+      device::launch_copy(turn.lane, slot(1), slot(0), bytes_, blocks_, turn.stamps);
     } else {
-      turn.lane.copy(to_.slot(turn.iteration), from_.slot(turn.iteration), bytes_);
+      turn.lane.copy(slot(1), slot(0), bytes_);
     }
   }
 
@@ -47,6 +79,12 @@ class Copy final : public Op {
       description.needs.push_back({pool, description.bytes, pool == Pool::device});
       if (pool == Pool::pageable) description.blocks_host = true;
     }
+    if (args.flag("both_ways")) {
+      description.needs.insert(description.needs.end(), {description.needs[1], description.needs[0]});
+      if (!kernel) description.unsupported = "the copy engine goes both ways only as two copies in two lanes";
+      if (description.bytes % 16 != 0)
+        description.unsupported = "a copy both ways takes a multiple of 16 bytes";
+    }
     if (kernel && description.blocks_host) description.unsupported = "a kernel cannot reach pageable memory";
     if (!kernel && args.integer("blocks") > 0) description.unsupported = "the copy engine has no blocks";
     if (description.bytes == 0) description.unsupported = "there is nothing to copy";
@@ -54,8 +92,7 @@ class Copy final : public Op {
   }
 
  private:
-  transport::Region from_;
-  transport::Region to_;
+  std::vector<transport::Region> regions_;  // source and target, and then those of the way back
   std::int64_t bytes_;
   std::int64_t blocks_;
   bool kernel_;
@@ -72,7 +109,9 @@ Kind copy_kind() {
         {"from", KeyType::choice, "device", "the source's memory", memories},
         {"to", KeyType::choice, "device", "the target's memory", memories},
         engine_key(),
-        blocks_key("0", "of the copy kernel; 0 is one on each SM, or within a device one for every 8 KiB")}},
+        {"both_ways", KeyType::boolean, "false",
+         "the same kernel copies as much back; the bandwidth is that of one way"},
+        blocks_key("0", "of the copy kernel; 0 is one on each SM, or within a device one for every 32 KiB")}},
       Copy::describe,
       make_op<Copy>};
 }

@@ -62,12 +62,12 @@ class Handoff final : public Op {
 
   void issue(const Turn& turn) override {
     if (signal_ == Signal::in_kernel) {
-      relay_->enqueue(turn.lane, task_, 0, turn.stamps);
+      relay_->enqueue(turn.lane, task_, 0, turn.stamps.whole);
       return;
     }
-    device::launch_spin(turn.lane, Duration(0), {1, 1}, turn.stamps);
+    device::launch_mark(turn.lane, turn.stamps);
     hand_over(turn.lane);
-    device::launch_spin(turn.lane, Duration(0), {1, 1}, turn.stamps);
+    device::launch_mark(turn.lane, turn.stamps);
   }
 
   /// By the end of the trial the driver has started the threads that it needs.

@@ -175,8 +175,7 @@ TEST_P(Contract, ARelayRunsTasksInOrderAndKeepsTheirErrors) {
 }
 
 TEST_P(Contract, AMailboxThatNoOneAnswersGivesUp) {
-  const Stamp stamp =
-      stamped(*a, [&](Stamps stamps) { launch_mailbox(*a, flag(0), 5, flag(64), 3ms, stamps); });
+  const Stamp stamp = stamped(*a, [&](Stamps stamps) { launch_mailbox(*a, flag(0), 5, 3ms, stamps.whole); });
   EXPECT_EQ(load_shared(flag(0)), 5U);
   EXPECT_GE(stamp.end_ns() - stamp.start_ns(), 3'000'000);
 }

@@ -121,6 +121,7 @@ def test_local_ops_are_verified(crosstalk: Crosstalk, backend: str) -> None:
         '[params]\nfrom = ["device", "pinned", "pageable"]\nto = ["device", "pinned", "pageable"]\n'
         f'engine = ["copy", "kernel"]\n{ONCE}',
         'name = "copy", lane = "a", kind = "copy", size = 70001, from = "$from", to = "$to", engine = "$engine"',
+        'name = "duplex", lane = "a", kind = "copy", size = 7008, to = "pinned", engine = "kernel", both_ways = true',
         'name = "gemm", lane = "b", kind = "gemm", n = 40, m = 24, k = 56, passes = 2',
         'name = "triad", lane = "b", kind = "triad", size = 70000, passes = 3',
         'name = "fma", lane = "b", kind = "fma", rounds = 10',

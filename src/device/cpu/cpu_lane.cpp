@@ -35,7 +35,7 @@ class CpuEvent final : public Event {
 
 void await_flag(std::uint32_t& flag, std::uint32_t value) {
   const std::int64_t start = now_ns();
-  while (load_shared(flag) < value) {
+  while (load_shared(flag) != value) {
     // Whoever sets it may need this core.
     if (since(start) > std::chrono::microseconds(200)) {
       std::this_thread::sleep_for(std::chrono::microseconds(20));

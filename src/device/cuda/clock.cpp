@@ -10,11 +10,9 @@ GpuClock::GpuClock(Device& device, Context& context)
     : context_(context),
       memory_(device.allocate(Memory::pinned, sizeof(Shared))),
       shared_(new(memory_.get()) Shared),
-      stamps_(device.allocate(Memory::device, sizeof(Shared::stamps))),
       lane_(device.make_lane({})),
       events_(rounds) {
   for (auto& event : events_) event = device.make_event({.timed = true});
-  lane_->copy(stamps_.get(), shared_->stamps.data(), sizeof(Shared::stamps));
   load_kernels(*lane_);
 }
 
@@ -39,29 +37,26 @@ GpuClock::Bounds GpuClock::timer_offset() {
   return offset;
 }
 
-/// Each event falls after the end of a kernel that stamps itself, and before the host sees the flag behind
-/// it.
+/// Each event falls after the time for which a kernel waits, and before the host sees the flag behind it.
 GpuClock::Bounds GpuClock::first_event_time(Bounds offset) {
-  using namespace std::chrono_literals;
+  constexpr std::int64_t time_to_queue_ns = 16'000;
   store_shared(shared_->passed, 0U);
-  std::array<std::int64_t, rounds> seen{};
+  std::array<Bounds, rounds> windows;
   for (std::uint32_t i = 0; i < rounds; ++i) {
-    // The kernel lasts until the two steps after it are queued.
-    launch_spin(*lane_, 12us, {1, 1}, {reinterpret_cast<Stamp*>(stamps_.get()) + i});
+    windows[i].low = now_ns() + time_to_queue_ns;
+    launch_alarm(*lane_, windows[i].low - offset.low);
     lane_->record(*events_[i]);
     lane_->signal(std::array{FlagStep{FlagStep::Action::set, &shared_->passed, i + 1}});
     for (int polls = 1; load_shared(shared_->passed) <= i; ++polls) {
       if (polls % 1'000'000 == 0) events_[i]->done();  // throws if the GPU has failed
     }
-    seen[i] = now_ns();
+    windows[i].high = now_ns();
   }
-  lane_->copy(shared_->stamps.data(), stamps_.get(), sizeof(Shared::stamps));
   lane_->synchronize();
   Bounds first;
   for (std::size_t i = 0; i < rounds; ++i) {
     const std::int64_t later = events_[i]->ns_since(*events_.front());
-    first = {std::max(first.low, shared_->stamps[i].end_ns() + offset.low - later),
-             std::min(first.high, seen[i] - later)};
+    first = {std::max(first.low, windows[i].low - later), std::min(first.high, windows[i].high - later)};
   }
   return first;
 }
@@ -69,7 +64,7 @@ GpuClock::Bounds GpuClock::first_event_time(Bounds offset) {
 ClockReading GpuClock::read() {
   // A host thread that is disturbed gets wide bounds, so try again.
   const auto tightest = [](auto measure) {
-    constexpr std::int64_t good_enough_ns = 2000;
+    constexpr std::int64_t good_enough_ns = 2500;
     Bounds bounds = measure();
     for (int tries = 1; tries < 3 && bounds.error() > good_enough_ns; ++tries) bounds = measure();
     return bounds;

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <array>
 #include <cstdint>
 #include <cstdlib>
 #include <memory>
@@ -32,7 +31,6 @@ class GpuClock : Pinned {
   struct Shared {
     ClockBoard board;
     alignas(128) std::uint32_t passed = 0;  // events
-    alignas(128) std::array<Stamp, rounds> stamps{};
   };
 
   Bounds timer_offset();
@@ -41,7 +39,6 @@ class GpuClock : Pinned {
   Context& context_;
   Buffer memory_;
   Shared* shared_;
-  Buffer stamps_;
   std::unique_ptr<Lane> lane_;
   std::vector<std::unique_ptr<Event>> events_;
 };

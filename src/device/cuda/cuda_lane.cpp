@@ -27,7 +27,7 @@ CUstreamBatchMemOpParams memory_operation(const FlagStep& step) {
     operation.waitValue.operation = CU_STREAM_MEM_OP_WAIT_VALUE_32;
     operation.waitValue.address = address;
     operation.waitValue.value = step.value;
-    operation.waitValue.flags = CU_STREAM_WAIT_VALUE_GEQ;
+    operation.waitValue.flags = CU_STREAM_WAIT_VALUE_EQ;
   }
   return operation;
 }
