@@ -93,7 +93,25 @@ function linkFigure({ title, unit }, { from, to, grid }) {
   });
 }
 
+/** Links of which there is only one, as with a single GPU, are bars side by side. */
+function singleLinksChart(unit, links) {
+  const values = links.map(({ part }) => part.grid.high);
+  return chart({ title: unit === "ns" ? "Link latency" : "Link bandwidth", height: listHeight(links.length) + 24 }, () => ({
+    traces: [{
+      type: "bar", orientation: "h", marker: { color: colours.transfer }, x: values, y: links.map((_, i) => i),
+      text: values.map(formatFigure), textposition: "outside", cliponaxis: false, hoverinfo: "skip",
+    }],
+    layout: { xaxis: { title: unit, range: [0, 1.1 * largest(values, Number)] }, yaxis: rowAxis(links.map(({ map }) => map.title)) },
+  }));
+}
+
 function linksCard(maps) {
-  const figures = maps.flatMap((map) => map.parts.map((part) => linkFigure(map, part)));
-  return figures.length > 0 && el("div.card.only-charts", el("div.pair", figures));
+  const links = maps.flatMap((map) => map.parts.map((part) => ({ map, part, cells: part.grid.cells.length / 2 })));
+  const single = groupBy(links.filter(({ cells }) => cells === 1), ({ map }) => map.unit);
+  const many = links.filter(({ cells }) => cells > 1).sort((a, b) => b.cells - a.cells);
+  const figures = (some) => el("div.pair", some.map(({ map, part }) => linkFigure(map, part)));
+  return links.length > 0 && el("div.card.only-charts",
+    many.length > 0 && figures(many.slice(0, 4)),
+    many.length > 4 && disclosure(plural(many.length - 4, "more map"), () => figures(many.slice(4))),
+    [...single].map(([unit, each]) => singleLinksChart(unit, each)));
 }

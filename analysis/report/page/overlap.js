@@ -44,11 +44,13 @@ function overlapTable(points) {
 }
 
 function overlapCard(all, onClick) {
-  const points = all.filter((point) => point.overlap);
+  const points = all.filter((point) => point.overlap && !point.follow_up && !point.cycle);
   if (!points.length) return null;
   const shown = points.slice(0, mostListed);
   const [bars, shares] = [overlapBars(shown), overlapShares(shown)];
-  const caption = "Left: a bar that passes the dotted line is slower together than in turn. Right: with 95% intervals.";
+  const caption = "Left: a bar that passes the dotted line is slower together than in turn. Right: with 95% intervals." +
+    (shown.some((point) => point.rows.every((row) => row.role === "compute"))
+      ? " Where all lanes compute, those after the first stand for communication." : "");
   return el("div.card",
     chart({ title: "Overlap", caption, height: listHeight(shown.length) + 24, onClick }, () => ({
       traces: [...bars.traces, ...shares.traces],

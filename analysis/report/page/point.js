@@ -107,6 +107,7 @@ function pointExplorer(all, ranks) {
     choose(at);
     card.scrollIntoView({ behavior: "smooth" });
   };
-  if (points.length) choose(Math.max(0, points.findLastIndex((point) => !point.follow_up)));
+  const occupied = points.findLastIndex((point) => point.detail.occupancy);
+  if (points.length) choose(Math.max(0, occupied >= 0 ? occupied : points.findLastIndex((point) => !point.follow_up)));
   return { card: points.length > 0 && card, show };
 }

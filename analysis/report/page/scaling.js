@@ -60,7 +60,7 @@ function scalingSection({ curves, notes }) {
     [...groupBy(each, (curve) => Math.floor(each.indexOf(curve) / perPage)).values()]);
   const view = el("div");
   const show = (at) => fill(view, scalingView(pages[at]));
-  const pageName = (page) => `${page[0].scenario}: ${unique([page[0].label, page.at(-1).label]).join(" … ")}`;
+  const pageName = (page) => `${page[0].scenario} ${unique([page[0].label, page.at(-1).label]).join(" … ")}`;
   if (pages.length) show(0);
   return section("scaling", "Scaling", el("div.card",
     !pages.length && el("p", "No point was measured at two numbers of ranks."), notes.length > 0 && bullets(notes),

@@ -64,7 +64,7 @@ function scenarioSection(scenario, id, run) {
   const update = () => {
     const chosen = matching(points, choices);
     const { card, show } = pointExplorer(chosen, run.ranks);
-    fill(body, sweepCharts(chosen, sizeName, show), overlapCard(chosen, show), card,
+    fill(body, overlapCard(chosen, show), sweepCharts(chosen, sizeName, show), card,
          !chosen.length && points.length > 0 && el("p.notice", "No point has these values."));
   };
   const filter = ({ name, values }) => chooser(name, ["all", ...values], values.indexOf(choices.get(name)) + 1, (at) => {
