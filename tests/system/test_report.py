@@ -20,7 +20,6 @@ size = ["4KiB", "64KiB", "256KiB"]
 plain = {{}}
 [measure]
 budget = "10ms"
-occupancy = true
 [[op]]
 name = "work"
 kind = "spin"
@@ -81,7 +80,11 @@ def test_figures_are_those_of_the_summary(module_crosstalk, runs, page):
 def test_every_chart_draws_offline_and_names_stay_text(browser, page):
     if without_plotly(page.read_text()) == page.read_text():
         pytest.skip("built without Plotly.js")
-    browser.open(page)
+    # Only a GPU records which SMs a kernel held.
+    held = '"occupancy":{"rank":0,"ops":["work"],"bars":[[0,0,0,100],[1,0,2,98]],"omitted":0}'
+    occupied = page.with_name("occupied.html")
+    occupied.write_text(page.read_text().replace('"occupancy":null', held))
+    browser.open(occupied)
     assert browser.evaluate("document.querySelector('h1').textContent") == HOSTILE
     assert browser.evaluate("document.querySelector('h2').textContent") == "Verdicts"
     assert "CPU back end" in browser.evaluate(TEXT)
