@@ -50,7 +50,7 @@ def cost_rows(build: Path) -> list[Row]:
             ns["our host"] - ns["hand host"] <= 200,
         ),
     ]
-    for kernel in ("2 us", "20 us", "500 us"):
+    for kernel in ("2 to 3 us", "20 us", "500 us"):
         ours, hand = f"our {kernel}", f"hand {kernel}"
         met = abs(ns[ours] / ns[hand] - 1) <= 0.01
         rows.append((f"Headline of a {kernel} kernel", us[ours], f"hand-written loop {us[hand]}", "within 1%", met))

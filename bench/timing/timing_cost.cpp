@@ -78,21 +78,24 @@ Figures compare(run::Executor& executor, int sms) {
       return time_hand_loop(loop, batches).device_ns - plain;
     });
   };
+  double our_headline = 0;
+  double hand_headline = 0;
   figures["stamps added"].push_back(mean_over_lengths([&](const HandLoop& loop) {
     const trace::Rows rows = measure(executor, loop);
     figures["our host"].push_back(host_median(rows, loop.launches));
-    figures["hand host"].push_back(time_hand_loop(loop, batches).host_ns);
+    const LoopTimes hand = time_hand_loop(loop, batches);
+    figures["hand host"].push_back(hand.host_ns);
+    our_headline += batch_median(rows, 0) / lengths;
+    hand_headline += hand.device_ns / lengths;
     return batch_median(rows, 1) - batch_median(rows, 0);
   }));
+  // These kernels are quicker than their launch, so without the gate both sides would time the host again.
+  figures["our 2 to 3 us"].push_back(our_headline);
+  figures["hand 2 to 3 us"].push_back(hand_headline);
   figures["event pair added"].push_back(added_by(HandLoop::Timer::event_pair));
   for (int round = 0; round < rounds; ++round) {
-    for (const auto kernel : {2us, 20us, 500us}) {
-      // The shortest kernel is quicker than its launch, so without a gate it would time the host again.
-      const bool gated = kernel < 5us;
-      const HandLoop loop{.kernel = kernel,
-                          .blocks = sms,
-                          .launches = gated ? 200 : static_cast<int>(10ms / kernel),
-                          .gated = gated};
+    for (const auto kernel : {20us, 500us}) {
+      const HandLoop loop{.kernel = kernel, .blocks = sms, .launches = static_cast<int>(10ms / kernel)};
       figures[fmt::format("our {} us", kernel.count())].push_back(batch_median(measure(executor, loop), 0));
       figures[fmt::format("hand {} us", kernel.count())].push_back(time_hand_loop(loop, 5).device_ns);
     }

@@ -66,6 +66,10 @@ struct MailboxKernel {
     // A first look warms the path to the mailbox, which is empty between exchanges.
     const std::int64_t start = stamp == nullptr || load_shared(*mailbox) == 0 ? clock_ns() : 0;
     store_shared(*mailbox, value);
+    // A look that reaches the host before its answer wastes a whole round trip, so the first one waits a
+    // little.
+    constexpr std::int64_t host_reaction_ns = 500;
+    idle_until(start + host_reaction_ns);
     while (load_shared(*mailbox) != 0 && clock_ns() < start + patience_ns) relax();
     if (stamp == nullptr) return;
     atomic_max(stamp->end, clock_ns());

@@ -6,7 +6,9 @@ namespace crosstalk::ops {
 namespace {
 
 device::Gemm gemm_shape(const Args& args, const Place& place) {
-  const auto side = [&](std::string_view key) { return args.integer(args.integer(key) > 0 ? key : "n"); };
+  const std::int64_t usual = place.info.is_host ? 128 : 2048;
+  const std::int64_t n = args.integer("n") > 0 ? args.integer("n") : usual;
+  const auto side = [&](std::string_view key) { return args.integer(key) > 0 ? args.integer(key) : n; };
   const bool automatic = args.text("type") == "auto";
   return {
       automatic ? place.info.gemm_type : choice_of<device::DataType>(args, "type", device::data_type_names),
@@ -86,7 +88,13 @@ Kind gemm_kind() {
   return {
       {"gemm", "a matrix product by cuBLAS, of m x k by k x n",
        with_load_keys(
-           {{"n", KeyType::integer, {}, "columns", {}, 1, longest_side},
+           {{"n",
+             KeyType::integer,
+             "0",
+             "columns; 0 is 2048 on a GPU and 128 on the CPU device",
+             {},
+             0,
+             longest_side},
             {"m", KeyType::integer, "0", "rows, which strong scaling divides; 0 is n", {}, 0, longest_side},
             {"k", KeyType::integer, "0", "0 is n", {}, 0, longest_side},
             {"type",
