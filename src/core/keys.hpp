@@ -64,7 +64,9 @@ struct Args {
   [[nodiscard]] const std::string& text(std::string_view key) const { return std::get<std::string>(at(key)); }
   [[nodiscard]] const Names& names(std::string_view key) const { return std::get<Names>(at(key)); }
   [[nodiscard]] const Matrix& matrix(std::string_view key) const { return std::get<Matrix>(at(key)); }
-  auto operator<=>(const Args&) const = default;
+  // Not defaulted, which nvcc 12.4 rejects.
+  auto operator<=>(const Args& other) const { return values <=> other.values; }
+  bool operator==(const Args& other) const { return values == other.values; }
 };
 
 /// How ranks are divided into sub-communicators.

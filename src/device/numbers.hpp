@@ -13,14 +13,13 @@
 namespace crosstalk::device {
 
 enum class DataType { i8, u8, i32, u32, i64, u64, f16, f32, f64, bf16, f8e4m3, f8e5m2 };
-constexpr auto data_type_names =
-    std::to_array<std::string_view>({"int8", "uint8", "int32", "uint32", "int64", "uint64", "half", "float",
-                                     "double", "bfloat16", "f8e4m3", "f8e5m2"});
+constexpr std::array<std::string_view, 12> data_type_names = {"int8",   "uint8",    "int32",  "uint32",
+                                                              "int64",  "uint64",   "half",   "float",
+                                                              "double", "bfloat16", "f8e4m3", "f8e5m2"};
 
 /// `mulsum` is a sum in which each member's values are first multiplied by mulsum_weight().
 enum class Reduction { sum, prod, max, min, avg, mulsum };
-constexpr auto reduction_names =
-    std::to_array<std::string_view>({"sum", "prod", "max", "min", "avg", "mulsum"});
+constexpr std::array<std::string_view, 6> reduction_names = {"sum", "prod", "max", "min", "avg", "mulsum"};
 
 CROSSTALK_PORTABLE constexpr int mulsum_weight(int member) { return 1 + (member % 2); }
 

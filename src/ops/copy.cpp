@@ -8,8 +8,7 @@
 namespace crosstalk::ops {
 namespace {
 
-constexpr auto memory_names =
-    std::to_array<std::string_view>({"device", "pinned", "pageable"});  // as in Pool
+constexpr std::array<std::string_view, 3> memory_names = {"device", "pinned", "pageable"};  // as in Pool
 
 /// Copies both ways in step, with neighbouring warps going opposite ways. Two kernels would crowd each other
 /// out: reads of the host need the same direction of the link for their requests as writes do for their data.
