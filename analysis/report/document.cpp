@@ -19,7 +19,7 @@ using analysis::SummaryRow;
 /// Without the members that are null, false or "".
 Json compact(Json object) {
   for (auto member = object.begin(); member != object.end();) {
-    const bool blank = member->is_null() || *member == false || *member == "";
+    const bool blank = member->is_null() || *member == false || *member == Json("");
     member = blank ? object.erase(member) : std::next(member);
   }
   return object;
