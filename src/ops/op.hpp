@@ -1,6 +1,6 @@
 #pragma once
 
-// What a kind of op is made of. docs/extending.md walks through adding one.
+// What a kind of op is made of. docs/architecture.md walks through adding one.
 
 #include <cstdint>
 #include <functional>

@@ -175,6 +175,25 @@ def test_a_point_that_cannot_fit_is_unsupported_and_the_rest_runs(crosstalk: Cro
     assert re.search(r"needs 16 TiB \(17592186044416 bytes\) and has .* free", found.reason[0])
 
 
+def test_mpi_delivers_a_message_that_an_int_cannot_count(crosstalk: Crosstalk) -> None:
+    op = f'name = "x", lane = "a", kind = "exchange", pattern = "pair", to = 1, via = "mpi", size = {2**31 + 5}'
+    found = outcomes(crosstalk.measure(scenario(crosstalk, ONCE, op), "--iterations", 1, ranks=2))
+    if "not enough host memory" in found.reason[0]:
+        pytest.skip(found.reason[0])
+    assert (found.status[0], found.wrong[0]) == ("ok", 0)
+
+
+@pytest.mark.gpu
+def test_reductions_take_counts_that_an_int_cannot_hold(crosstalk: Crosstalk) -> None:
+    path = scenario(
+        crosstalk,
+        f'[params]\nvia = ["nccl", "mpi"]\nkind = ["all_reduce", "reduce_scatter"]\n{ONCE}',
+        f'name = "x", lane = "a", kind = "$kind", via = "$via", type = "int8", size = {2**31 + 64}',
+    )
+    found = outcomes(crosstalk.measure(path, "--iterations", 1, ranks=2, backend="cuda"))
+    assert set(found.status) == {"ok"}, found.to_string()
+
+
 @pytest.mark.gpu
 def test_graphs_gates_and_timers_trace_every_iteration(crosstalk: Crosstalk) -> None:
     path = scenario(
