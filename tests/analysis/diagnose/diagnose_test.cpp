@@ -87,6 +87,7 @@ Diagnosis diagnosis_of(const RunBuilder& builder, const Edit& edit = {}) {
 
 std::vector<std::string> culprits(const Diagnosis& diagnosis) {
   std::vector<std::string> names;
+  names.reserve(diagnosis.findings.size());
   for (const Finding& finding : diagnosis.findings) {
     names.push_back(fmt::format("{} {}", finding.kind, fmt::join(finding.ranks, " ")));
   }
