@@ -14,7 +14,7 @@ namespace {
 constexpr Duration synchronise_period = std::chrono::milliseconds(200);
 
 std::string point_name(const plan::Point& point) {
-  return point.label.empty() ? point.scenario : fmt::format("{} {}", point.scenario, point.label);
+  return analysis::printable(point.label.empty() ? point.scenario : point.scenario + " " + point.label);
 }
 
 std::string describe_tally(const Tally& tally) {
@@ -38,13 +38,14 @@ Campaign::Campaign(const Setting& setting, History history)
       sweep_left_(job_.agenda.points().size()),
       clock_(job_.world),
       conclusions_(job_.world, job_.guard, job_.folder.path()),
-      progress_(job_.world.is_root()) {
+      progress_(false) {
   for (const auto& [name, done] : history_.done) sweep_left_ -= done.sweep;
   if (!job_.placement.gpus.empty()) nvml_.emplace();
 }
 
 ExitStatus Campaign::run() {
   announce();
+  progress_ = Progress(job_.world.is_root());  // its estimate leaves the announcing out
   job_.printer.begin(job_.world, job_.placement);
   const bool finished = run_cycles();
   progress_.hide();
@@ -60,7 +61,7 @@ void Campaign::announce() {
   int refused = 0;
   for (std::size_t i = 0; i < points.size(); ++i) {
     if (refusals[i].empty() || ++refused > most_named) continue;
-    say(fmt::format("{} will be unsupported: {}", analysis::printable(point_name(points[i])), refusals[i]));
+    say(fmt::format("{} will be unsupported: {}", point_name(points[i]), refusals[i]));
   }
   if (refused > most_named)
     say(fmt::format("{} will not fit in memory either", count_of(refused - most_named, "more point")));
@@ -142,7 +143,7 @@ bool Campaign::checkpoint() {
 bool Campaign::run_point(const plan::Point& point, bool follow_up) {
   const std::uint32_t row = job_.recorder.points();
   const std::uint32_t first_op_row = job_.recorder.ops();
-  job_.guard.enter_point(row, point);
+  job_.guard.enter_point(row, point, point_name(point));
   show_progress(point);
   const std::span<cluster::Telemetry> meters = meters_for(point);
   for (cluster::Telemetry& meter : meters) meter.begin();
@@ -218,7 +219,8 @@ ExitStatus Campaign::finish(bool complete) {
   const bool nothing = tally_.ok + tally_.failed == 0;
   if (world.is_root()) {
     if (!complete)
-      say(fmt::format("stopped by {}; the same command with --resume and -o continues the run", reason));
+      say(fmt::format("stopped by {}; to continue, repeat the command with --resume -o {}", reason,
+                      job_.folder.path().string()));
     if (complete && nothing) say("nothing could be measured");
     say(fmt::format("{} in {:.1f} s; the trace is in {}", describe_tally(tally_),
                     std::chrono::duration<double>(since(start_ns_)).count(), job_.folder.path().string()));

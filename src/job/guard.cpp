@@ -55,9 +55,9 @@ void Guard::learn(const std::function<void(Circumstances&)>& change) {
   change(circumstances_);
 }
 
-void Guard::enter_point(std::uint32_t row, const plan::Point& point) {
+void Guard::enter_point(std::uint32_t row, const plan::Point& point, std::string name) {
   const std::lock_guard lock(mutex_);
-  place_ = {.point = row, .label = point.label.empty() ? point.scenario : point.scenario + " " + point.label};
+  place_ = {.point = row, .label = std::move(name)};
   op_names_.clear();
   for (const plan::Op& op : point.ops) op_names_.push_back(op.name);
 }

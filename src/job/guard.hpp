@@ -34,7 +34,7 @@ class Guard final : public run::Supervisor {
 
   /// Adds to what is known of the job. What the changed fields refer to must outlive the guard.
   void learn(const std::function<void(Circumstances&)>& change);
-  void enter_point(std::uint32_t row, const plan::Point& point);
+  void enter_point(std::uint32_t row, const plan::Point& point, std::string name);
   void leave_point();
 
   /// "SIGTERM", "--time-limit" or the like, or "" if this rank has no reason to stop.

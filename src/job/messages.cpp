@@ -4,10 +4,9 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <cmath>
 #include <cstdio>
 #include <cstdlib>
-
-#include "analysis/summary/output.hpp"
 
 namespace crosstalk::job {
 namespace {
@@ -21,7 +20,7 @@ bool stderr_is_terminal() {
 }
 
 std::string clock_time(double seconds) {
-  const auto whole = static_cast<std::int64_t>(seconds + 0.5);
+  const auto whole = std::llround(seconds);
   return fmt::format("{}:{:02}", whole / 60, whole % 60);
 }
 
@@ -45,8 +44,8 @@ void Progress::show(double fraction, std::string_view what) {
   const std::string left = fraction > 0 && elapsed > 1
                                ? fmt::format(", about {} left", clock_time(elapsed / fraction - elapsed))
                                : "";
-  const std::string text = fmt::format("{:.0f}% in {}{}: {}", 100 * fraction, clock_time(elapsed), left,
-                                       analysis::printable(what));
+  const std::string text =
+      fmt::format("{:.0f}% in {}{}: {}", 100 * fraction, clock_time(elapsed), left, what);
   if (!terminal_) {
     say(text);
     return;
