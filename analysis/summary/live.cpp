@@ -50,6 +50,7 @@ PointArrays point_arrays(const trace::Rows& rows, std::uint32_t first_op_row) {
   for (const PointLayout::Slot& slot : layout.slots) {
     work_at.push_back(largest.size());
     work_columns([&](auto /*member*/) { largest.push_back(0); });
+    largest.insert(largest.end(), {rows.ops[slot.op].group_size, -rows.ops[slot.op].group_size});
     times_at.push_back(largest.size());
     largest.resize(largest.size() + slot.iterations, no_time);
   }
@@ -79,6 +80,9 @@ std::vector<SummaryRow> summarise(const trace::Header& header, const trace::Rows
   for (const PointLayout::Slot& slot : layout.slots) {
     OpSamples op{.row = static_cast<std::uint32_t>(first_op_row + slot.op), .op = rows.ops[slot.op]};
     work_columns([&](auto member) { from_ordered(largest.at(at++), op.op.*member); });
+    // The slowest group's time and the largest group's bytes would make a bandwidth that no group had.
+    if (largest.at(at) != -largest.at(at + 1)) op.op.alg_bytes = 0;
+    at += 2;
     for (std::uint64_t i = 0; i < slot.iterations; ++i) {
       if (const std::int64_t ns = largest.at(at++); ns != no_time)
         op.slowest_ns.push_back(static_cast<double>(ns));

@@ -180,6 +180,8 @@ class Device : Pinned {
  public:
   virtual ~Device() = default;
   [[nodiscard]] virtual const Info& info() const = 0;
+  /// For a thread that hands the device's pointers to another library.
+  virtual void make_current() = 0;
   virtual Buffer allocate(Memory memory, std::int64_t bytes) = 0;
   virtual std::int64_t free_bytes() = 0;
   /// `base` is a whole allocation of device memory. Mappings must end before it is freed.

@@ -9,20 +9,22 @@
 namespace crosstalk::device {
 
 Relay::Relay(Device& device, Duration patience)
-    : patience_(patience),
+    : device_(device),
+      patience_(patience),
       memory_(device.allocate(Memory::pinned, sizeof(Flags))),
       flags_(new(memory_.get()) Flags) {}
 
+template <class Work>
+void Relay::guarded(Work work) try {
+  work();
+} catch (...) {
+  const std::scoped_lock lock(mutex_);
+  if (!failure_) failure_ = std::current_exception();
+}
+
 std::uint32_t Relay::add(Task task, Way way) {
   const std::scoped_lock lock(mutex_);
-  auto run = [this, task = std::move(task)] {
-    try {
-      task(load_shared(flags_->argument));
-    } catch (...) {
-      const std::scoped_lock failing(mutex_);
-      if (!failure_) failure_ = std::current_exception();
-    }
-  };
+  auto run = [this, task = std::move(task)] { guarded([&] { task(load_shared(flags_->argument)); }); };
   tasks_.push_back({std::move(run), way});
   if (way != Way::in_lane && !poller_.joinable()) poller_ = std::jthread(std::bind_front(&Relay::poll, this));
   return static_cast<std::uint32_t>(tasks_.size());
@@ -56,6 +58,7 @@ void Relay::check() {
 
 void Relay::poll(const std::stop_token& stop) {
   constexpr int polls_between_yields = 1 << 17;
+  guarded([this] { device_.make_current(); });
   while (!stop.stop_requested()) {
     std::uint32_t task = 0;
     for (int i = 0; i < polls_between_yields && task == 0; ++i) task = load_shared(flags_->mailbox);

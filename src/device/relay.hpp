@@ -43,8 +43,11 @@ class Relay : Pinned {
     Way way;
   };
 
+  template <class Work>
+  void guarded(Work work);
   void poll(const std::stop_token& stop);
 
+  Device& device_;
   Duration patience_;
   Buffer memory_;
   Flags* flags_;

@@ -141,6 +141,7 @@ void skewed_alltoall(const Draft& d) {
     const std::int64_t bytes = starts[to + 1] - starts[to];
     moves.push_back({.bytes = bytes, .source = starts[to], .target = from * bytes});
   });
+  d.shape.bus_factor = d.others_share();
   d.transfer.send_bytes = starts.back();
   d.transfer.receive_bytes = d.n * starts[1];
 }
@@ -157,10 +158,16 @@ void matrix_alltoall(const Draft& d, const Matrix& matrix) {
     moves.push_back(
         {.bytes = matrix[from][to], .source = sent_before(from, to), .target = received_before(from, to)});
   });
+  std::int64_t most_to_others = 0;
   for (int member = 0; member < d.n; ++member) {
-    d.transfer.send_bytes = std::max(d.transfer.send_bytes, sent_before(member, d.n));
-    d.transfer.receive_bytes = std::max(d.transfer.receive_bytes, received_before(d.n, member));
+    const std::int64_t sent = sent_before(member, d.n);
+    const std::int64_t received = received_before(d.n, member);
+    d.transfer.send_bytes = std::max(d.transfer.send_bytes, sent);
+    d.transfer.receive_bytes = std::max(d.transfer.receive_bytes, received);
+    most_to_others = std::max(most_to_others, std::max(sent, received) - matrix[member][member]);
   }
+  const std::int64_t most = std::max({d.transfer.send_bytes, d.transfer.receive_bytes, std::int64_t{1}});
+  d.shape.bus_factor = static_cast<double>(most_to_others) / static_cast<double>(most);
   d.transfer.count = 0;
 }
 
@@ -175,8 +182,7 @@ void alltoallv(const Draft& d) {
         "a matrix describes one call among all devices, so it allows no split and no chunks";
   }
   d.shape.bytes = std::max(d.transfer.send_bytes, d.transfer.receive_bytes);
-  d.shape.alg_bytes = static_cast<double>(d.shape.bytes);
-  d.shape.bus_factor = d.others_share();
+  d.shape.alg_bytes = static_cast<double>(own_traffic(d.transfer, true));
 }
 
 struct CollectiveRow {

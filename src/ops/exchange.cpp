@@ -40,7 +40,6 @@ class Exchange {
 
   void along_grid(std::int64_t size, int dimensions, bool periodic, bool both_ways) {
     const std::vector<int> sides = grid_sides(n_, dimensions);
-    std::int64_t busiest = 0;
     std::int64_t offset = 0;
     int stride = 1;
     for (const int side : sides) {
@@ -58,13 +57,10 @@ class Exchange {
           return transport::Move{.bytes = linked ? face : 0, .source = offset, .target = offset};
         });
         offset += padded(face);
-        // Without wrapping, a side of two gives each member one neighbour. A side of one is a copy within the
-        // device.
-        if (n_ == 1 || (side > 1 && (periodic || side > 2 || direction > 0))) busiest += face;
       }
       stride *= side;
     }
-    finish(offset, offset, n_ == 1 && !periodic ? 0 : busiest);
+    finish(offset, offset);
   }
 
   /// Each pair that `linked` names, with a place for every sender where several have one receiver.
@@ -76,13 +72,13 @@ class Exchange {
       return transport::Move{.bytes = sends ? size : 0, .target = from * spacing};
     });
     shape_.bytes = size;
-    finish(size, ((n_ - 1) * spacing) + size, size);
+    finish(size, ((n_ - 1) * spacing) + size);
   }
 
  private:
   static std::int64_t padded(std::int64_t bytes) { return (bytes + 255) / 256 * 256; }
 
-  void finish(std::int64_t send_bytes, std::int64_t receive_bytes, std::int64_t busiest) {
+  void finish(std::int64_t send_bytes, std::int64_t receive_bytes) {
     transport::Transfer& transfer = shape_.transfer;
     add_round(transfer, [&](int from, int to, std::vector<transport::Move>& moves) {
       if (!place_.runs(transfer.members[from])) return;
@@ -92,7 +88,7 @@ class Exchange {
     });
     transfer.send_bytes = send_bytes;
     transfer.receive_bytes = receive_bytes;
-    shape_.alg_bytes = static_cast<double>(busiest);
+    shape_.alg_bytes = static_cast<double>(own_traffic(transfer, n_ == 1));
   }
 
   Shape& shape_;
@@ -134,7 +130,6 @@ void shape_exchange(Shape& shape, std::int64_t size, const Args& args, const Pla
       exchange.between(message, [&](int, int to) { return to == target; }, both_ways, true);
       break;
   }
-  if (topology == Topology::fan_out || topology == Topology::fan_in) shape.alg_bytes *= n - 1;
   if (std::max(source, target) >= n)
     shape.unsupported = "`from` and `to` count within a group, and this one is too small";
   if (size == 0) shape.unsupported = "there is nothing to send";

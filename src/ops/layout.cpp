@@ -19,6 +19,30 @@ std::int64_t rotating_bytes(const Description& description) {
   return bytes;
 }
 
+/// Among how many of its lane's ops an op shares the rotation: those that its first device runs.
+std::vector<std::int64_t> rotation_shares(const plan::Point& point,
+                                          std::span<const Description> descriptions) {
+  std::vector<std::vector<int>> firsts(point.lanes.size());
+  std::vector<std::vector<int>> lasts(point.lanes.size());
+  for (std::size_t i = 0; i < descriptions.size(); ++i) {
+    if (rotating_bytes(descriptions[i]) == 0) continue;
+    firsts[point.ops[i].lane].push_back(point.ops[i].first_device);
+    lasts[point.ops[i].lane].push_back(point.ops[i].last_device);
+  }
+  std::ranges::for_each(firsts, std::ranges::sort);
+  std::ranges::for_each(lasts, std::ranges::sort);
+  std::vector<std::int64_t> shares;
+  for (const plan::Op& op : point.ops) {
+    const std::vector<int>& begun = firsts[op.lane];
+    const std::vector<int>& ended = lasts[op.lane];
+    const std::int64_t running = (std::ranges::upper_bound(begun, op.first_device) - begun.begin()) -
+                                 (std::ranges::lower_bound(ended, op.first_device) - ended.begin());
+    // Every device holds every op's buffers, so in a very deep pipeline memory comes before rotation.
+    shares.push_back(std::max({running, std::ssize(begun) / 32, std::int64_t{1}}));
+  }
+  return shares;
+}
+
 }  // namespace
 
 Description describe(const plan::Op& op, Place& place) {
@@ -32,16 +56,13 @@ Description describe(const plan::Op& op, Place& place) {
 
 Layout lay_out(const plan::Point& point, std::span<const Description> descriptions,
                std::int64_t cache_bytes) {
-  std::vector<int> rotating_ops(point.lanes.size());
-  for (std::size_t i = 0; i < descriptions.size(); ++i) {
-    rotating_ops[point.ops[i].lane] += rotating_bytes(descriptions[i]) > 0 ? 1 : 0;
-  }
+  const std::vector<std::int64_t> shares = rotation_shares(point, descriptions);
   Layout layout;
   for (std::size_t i = 0; i < descriptions.size(); ++i) {
     const Description& description = descriptions[i];
     std::int64_t rotating_slots = description.slots;
     if (const std::int64_t bytes = rotating_bytes(description); bytes > 0) {
-      const std::int64_t wanted = divide_up(2 * cache_bytes / rotating_ops[point.ops[i].lane], bytes);
+      const std::int64_t wanted = divide_up(2 * cache_bytes / shares[i], bytes);
       rotating_slots *= std::max<std::int64_t>(divide_up(wanted, description.slots), 1);
     }
     auto& entries = layout.entries.emplace_back();

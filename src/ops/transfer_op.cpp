@@ -304,6 +304,17 @@ void add_round(Transfer& transfer, const Messages& messages) {
     std::erase_if(*moves, [](const Move& move) { return move.bytes == 0; });
 }
 
+std::int64_t own_traffic(const Transfer& transfer, bool with_self) {
+  const auto total = [&](std::vector<Move> transport::Round::* side) {
+    std::int64_t bytes = 0;
+    for (const transport::Round& round : transfer.rounds) {
+      for (const Move& move : round.*side) bytes += with_self || move.peer != transfer.me ? move.bytes : 0;
+    }
+    return bytes;
+  };
+  return std::max(total(&transport::Round::sends), total(&transport::Round::receives));
+}
+
 Kind transfer_kind(KindSchema schema, const Shaper& shaper) {
   std::ranges::move(transport_keys(), std::back_inserter(schema.keys));
   return {std::move(schema), std::bind_front(describe_transfer, shaper),

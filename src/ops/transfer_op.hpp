@@ -34,6 +34,9 @@ using Messages = std::function<void(int from, int to, std::vector<transport::Mov
 /// first.
 void add_round(transport::Transfer& transfer, const Messages& messages);
 
+/// The more of what this member sends and receives: to and from other members only, or itself too.
+std::int64_t own_traffic(const transport::Transfer& transfer, bool with_self);
+
 /// A kind with the transports' keys after its own.
 Kind transfer_kind(KindSchema schema, const Shaper& shaper);
 

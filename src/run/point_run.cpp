@@ -83,16 +83,17 @@ bool PointRun::has_fault(Fault::Kind kind) const {
   });
 }
 
-/// Runs an op once, alone. Libraries load kernels and connect to peers at an op's first use, and may wait for
-/// the whole device meanwhile, so that must not happen while another lane waits for a flag.
+/// Runs an op alone, once in each stream. Libraries load kernels and connect to peers at an op's first use,
+/// and may wait for the whole device meanwhile, so that must not happen while another lane waits for a flag.
 void PointRun::try_op(int op, Duration longest) {
   const Program program = compile(stage_.point(), {op});
+  const int streams = stage_.point().lanes[stage_.point().ops[op].lane].streams;
   std::array<std::int64_t, 1> took{};
   scene_.agreement.attempt([&] {
     for (Post& post : stage_.posts()) post.units[op].op->trial(true);
     std::exception_ptr refusal;
     try {
-      took[0] = Batch(scene_, program, 1, Batch::Mode::plain).run(0, longest).duration_ns;
+      took[0] = Batch(scene_, program, streams, Batch::Mode::plain).run(0, streams * longest).duration_ns;
     } catch (const Unsupported&) {
       // The other ranks have taken one more step in the batch.
       refusal = std::current_exception();
@@ -123,7 +124,7 @@ PointRun::Alone PointRun::time_alone(int op) {
     if (round >= 2 && slowest.back() > 5e6) break;
   }
   op_times_[op] = Duration(std::llround(median(slowest)));
-  return {median(mine), median(slowest)};
+  return {std::ranges::min(mine), median(slowest)};
 }
 
 void PointRun::match_load(int op, MatchedPasses& matched) {
@@ -138,7 +139,8 @@ void PointRun::match_load(int op, MatchedPasses& matched) {
        {"chunks", "blocks", "direction", "max_ctas", "cta_policy", "algorithm", "protocol", "register"}) {
     matched_args.values.erase(knob);
   }
-  key += plan::args_json(matched_args);
+  key += fmt::format("{} {} {}-{} {}-{}", plan::args_json(matched_args), stage_.posts().size(),
+                     ops[op].first_device, ops[op].last_device, other->first_device, other->last_device);
   std::int64_t passes = ops[op].args.integer("passes");
   const auto set_passes = [&](std::int64_t wanted) {
     op_times_[op] = op_times_[op] / passes * wanted;
@@ -186,6 +188,11 @@ trace::Point PointRun::verify() {
         post.station->verifier().poison(piece, unit.description.slots);
       for (const ops::Piece& piece : unit.op->inputs)
         post.station->verifier().fill(piece, unit.description.slots);
+      // A rank that only sends can spoil only what it sends.
+      const bool only_sends = unit.op->outputs.empty() && !unit.description.idle &&
+                              unit.description.role == ops::Role::communication;
+      if (only_sends && has_fault(Fault::Kind::corrupt))
+        post.station->verifier().damage(unit.op->inputs.back());
     }
     post.station->settle();
   }

@@ -31,7 +31,7 @@ class PointRun : Pinned {
 
  private:
   struct Alone {
-    double mine_ns = 0;
+    double mine_ns = 0;  // this rank's quickest, which other work on the machine cannot inflate
     double slowest_ns = 0;
   };
 

@@ -108,6 +108,10 @@ void Stage::check_settings() const {
     }
     refuse_if(point_.lanes[planned.lane].streams > 1 && !description(op).reentrant,
               fmt::format("{} needs a lane of one stream", planned.name));
+    const std::string& via = description(op).via;
+    refuse_if(settings.timer == plan::Timer::cupti && (via == "mpi" || (via == "nccl" && posts_.size() > 1)),
+              fmt::format("{}: CUPTI cannot tie the work of MPI, or of NCCL on several devices, to its op",
+                          planned.name));
     const bool host_waits =
         settings.timer == plan::Timer::host || std::ranges::any_of(planned.after, &plan::Edge::by_host);
     blocks_host = blocks_host || host_waits || description(op).blocks_host;

@@ -72,6 +72,38 @@ TEST(Describe, GridsHaveTheirNeighbours) {
   EXPECT_EQ(described(grid + ", scaling = 'strong'", 12).alg_bytes, (2 * 400) + (2 * 300));
 }
 
+TEST(Describe, EachDeviceCountsTheBytesThatItMoves) {
+  const std::string fan_in = "kind = 'exchange', size = 100, pattern = 'fan-in'";
+  EXPECT_EQ(described(fan_in, 4, 0).alg_bytes, 300);
+  EXPECT_EQ(described(fan_in, 4, 2).alg_bytes, 100);
+  EXPECT_EQ(described(fan_in + ", on = 1", 4, 0).alg_bytes, 100);
+  EXPECT_EQ(described(fan_in + ", on = 1", 4, 2).alg_bytes, 0);
+  // The shares are 96 and 32 bytes.
+  EXPECT_EQ(described("kind = 'alltoallv', size = 128, skew = '50%'", 2, 0).alg_bytes, 192);
+  EXPECT_EQ(described("kind = 'alltoallv', size = 128, skew = '50%'", 2, 1).alg_bytes, 128);
+}
+
+TEST(Describe, AMatrixsDiagonalIsNoBusTraffic) {
+  const auto bus_factor = [](const Matrix& matrix) {
+    plan::Op op = point_with("kind = 'alltoallv', size = 0", 2).ops.front();
+    op.args.values["matrix"] = matrix;
+    const std::vector<int> nodes(2);
+    Place place{.node_of_rank = nodes};
+    return describe(op, place).bus_factor;
+  };
+  EXPECT_EQ(bus_factor({{0, 8}, {8, 0}}), 1);
+  EXPECT_EQ(bus_factor({{8, 8}, {8, 8}}), 0.5);
+  EXPECT_EQ(bus_factor({{8, 0}, {0, 8}}), 0);
+}
+
+TEST(Layout, AStageRotatesThroughTheCacheWithTheOpsThatItRuns) {
+  plan::Point point = point_with("kind = 'copy', size = '1M', on = 0", 2);
+  point.ops.push_back(point.ops.front());
+  EXPECT_EQ(memory_needed(point, 2).device, 100 << 20);
+  point.ops.back().first_device = point.ops.back().last_device = 1;
+  EXPECT_EQ(memory_needed(point, 2).device, 200 << 20);
+}
+
 TEST(Describe, SplitsMakeGroups) {
   const Description op = described("kind = 'sendrecv', size = 64, split = 'mod 2'", 5, 4);
   EXPECT_EQ(std::pair(op.group, op.group_size), std::pair(0, 3));

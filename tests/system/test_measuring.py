@@ -115,6 +115,22 @@ def test_a_damaged_byte_is_caught_in_every_transport(crosstalk: Crosstalk, backe
         assert int(said[1], 16) ^ int(said[2], 16) == 0xFF
 
 
+def test_a_sender_can_be_corrupted_and_no_sender_is_no_result(crosstalk: Crosstalk) -> None:
+    op = 'name = "x", lane = "a", kind = "exchange", pattern = "fan-in", size = 64, on = "$on"'
+    path = scenario(crosstalk, f"[params]\non = [1, 0]\n{ONCE}", op)
+    found = outcomes(crosstalk.measure(path, "--inject", "corrupt:1", "--iterations", 1, ranks=2, status=1))
+    assert list(found.status) == ["failed", "unsupported"]
+    assert "rank 0" in found.reason[0]
+
+
+def test_groups_of_unequal_size_have_a_bandwidth_each_but_none_in_common(crosstalk: Crosstalk) -> None:
+    path = scenario(crosstalk, ONCE, 'name = "x", lane = "a", kind = "all_reduce", size = 4096, split = "mod 2"')
+    live = crosstalk("run", path, "--backend", "cpu", "--iterations", 1, "-o", "out", ranks=3).stdout
+    assert "algbw" not in live
+    rows = crosstalk.summary(crosstalk.cwd / "out")
+    assert [(row["group_size"], row["busbw_GBps"] is None) for row in rows] == [(2, False), (1, True)]
+
+
 def test_local_ops_are_verified(crosstalk: Crosstalk, backend: str) -> None:
     path = scenario(
         crosstalk,
@@ -200,14 +216,16 @@ def test_graphs_gates_and_timers_trace_every_iteration(crosstalk: Crosstalk) -> 
         crosstalk,
         '[params]\nvia = ["nccl", "p2p", "mpi"]\ngraph = false\ngate = false\ntimer = "auto"\nsms = 0\n'
         "[cases.mode]\ngraph = { graph = true }\ngate = { gate = true }\npartition = { sms = 16 }\n"
-        'timers = { timer = ["events", "host", "cupti"] }\n[lane.b]\nsms = "$sms"\n'
+        'timers = { timer = ["events", "host", "cupti"] }\n[lane.a]\nstreams = 2\n[lane.b]\nsms = "$sms"\n'
         '[measure]\nbatch = 4\ngraph = "$graph"\ngate = "$gate"\ntimer = "$timer"\n',
         'name = "wait", lane = "a", kind = "spin", duration = "100us"',
         'name = "gemm", lane = "a", kind = "gemm", n = 512',
         'name = "move", lane = "b", kind = "all_gather", via = "$via", size = "64K", after = ["wait"]',
     )
     folder = crosstalk.measure(path, "--iterations", 8, ranks=2, backend="cuda")
-    assert set(outcomes(folder).status) == {"ok"}, outcomes(folder).to_string()
+    points = outcomes(folder)
+    unseen = (points.timer == "cupti") & (points.via == "mpi")
+    assert list(points.status) == list(np.where(unseen, "unsupported", "ok")), points.to_string()
     found = events(folder)
     assert set(found.groupby("op").size()) == {8}
     assert (found[found.name == "wait"].duration_ns >= 99_900).all()

@@ -38,6 +38,8 @@ class CpuDevice final : public Device {
 
   [[nodiscard]] const Info& info() const override { return info_; }
 
+  void make_current() override {}
+
   Buffer allocate(Memory memory, std::int64_t bytes) override {
     if (memory != Memory::device) return map_host_memory(bytes);
     const auto file = std::make_shared<MemoryFile>(memfd_create("crosstalk", MFD_CLOEXEC));

@@ -42,6 +42,8 @@ class CudaDevice final : public Device {
 
   [[nodiscard]] const Info& info() const override { return info_; }
 
+  void make_current() override { select_gpu(info_.ordinal); }
+
   Buffer allocate(Memory memory, std::int64_t bytes) override {
     if (memory == Memory::pageable) return map_host_memory(bytes);
     select_gpu(info_.ordinal);

@@ -108,12 +108,13 @@ class NcclChannel final : public TransferChannel {
     }
     const Detail seen = end_observing_nccl();
     constexpr int zero_ctas = 2;
-    if (route_.nccl.cta_policy == zero_ctas &&
-        (!seen.empty() || route_.registration != Registration::window)) {
+    const bool used_kernels = !seen.empty() || as_messages_ || route_.registration != Registration::window;
+    if (route_.nccl.cta_policy == zero_ctas && used_kernels) {
       throw Unsupported(
           "NCCL used kernels: without CTAs it runs only all_gather, alltoall, gather and scatter, in "
           "windows");
     }
+    if (route_.nccl.cta_policy == zero_ctas) detail_["algorithm"] = "copy engines";
     for (const auto& [key, value] : seen) detail_[key] = value;
   }
 

@@ -9,6 +9,7 @@ namespace crosstalk::transport {
 namespace {
 
 constexpr int collective_events = 1 << 1;
+constexpr int message_events = 1 << 2;
 
 /// The layout of version 4 of the plugin interface's event, when it is a collective.
 struct CollectiveEvent {
@@ -54,8 +55,9 @@ int attach(void** context, int* mask, const char* /*name*/, std::uint64_t /*hash
 
 int start_event(void* /*context*/, void** handle, const CollectiveEvent* event) {
   *handle = nullptr;
-  if (event->type != collective_events) return 0;
   const std::scoped_lock lock(observer().mutex);
+  if (event->type == message_events) observer().seen = {{"algorithm", "send/recv"}};
+  if (event->type != collective_events) return 0;
   observer().seen = {{"algorithm", event->algorithm},
                      {"protocol", event->protocol},
                      {"channels", std::to_string(event->channels)}};
@@ -80,7 +82,7 @@ extern "C" const ProfilerPlugin ncclProfiler_v4{};  // NOLINT(readability-identi
 void begin_observing_nccl() {
   const std::scoped_lock lock(observer().mutex);
   observer().seen.clear();
-  observer().subscribe(collective_events);
+  observer().subscribe(collective_events | message_events);
 }
 
 Detail end_observing_nccl() {

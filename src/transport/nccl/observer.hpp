@@ -9,8 +9,8 @@ namespace crosstalk::transport {
 
 void begin_observing_nccl();
 
-/// The algorithm, protocol and channels of the last collective since. Empty for sends and receives,
-/// on an older NCCL, and when the user has loaded another profiler.
+/// The algorithm, protocol and channels of the last collective since; for sends and receives only the first.
+/// Empty if NCCL ran no kernel, is older, or has the user's own profiler loaded.
 Detail end_observing_nccl();
 
 }  // namespace crosstalk::transport

@@ -1,5 +1,6 @@
 #include "transport/p2p/p2p_channel.hpp"
 
+#include <algorithm>
 #include <set>
 #include <vector>
 
@@ -19,28 +20,38 @@ class P2pChannel final : public TransferChannel {
              int local)
       : route_(route), buffers_(buffers) {
     for (const Round& round : transfer.rounds) {
-      legs_.push_back(prepare(round, transfer.me,
-                              [&](int member) { return peers.distance(local, transfer.members[member]); }));
+      Leg leg = prepare(round, transfer.me,
+                        [&](int member) { return peers.distance(local, transfer.members[member]); });
+      // A thread with several devices must tell all that they are ready before it queues copies behind that
+      // news: a full queue would block it.
+      if (peers.own_devices() > 1) {
+        const auto first_wait =
+            std::ranges::find(leg.before, device::FlagStep::Action::await, &device::FlagStep::action);
+        legs_.push_back({.before = {leg.before.begin(), first_wait}});
+        leg.before.erase(leg.before.begin(), first_wait);
+      }
+      legs_.push_back(std::move(leg));
     }
   }
 
-  void issue(device::Lane& lane, int /*phase*/, std::int64_t first_slot) override {
-    for (const Leg& leg : legs_) {
-      lane.signal(leg.before);
-      for (std::int64_t slot = first_slot; slot < first_slot + route_.aggregate; ++slot) {
-        for (const Copy& copy : leg.copies) {
-          const std::byte* from =
-              displaced((copy.forwarded ? buffers_.receive : buffers_.send).slot(slot), copy.source);
-          std::byte* to = displaced(buffers_.receive.slot(slot), copy.target);
-          if (route_.p2p.kernel) {
-            device::launch_copy(lane, to, from, copy.bytes, route_.p2p.blocks);
-          } else {
-            lane.copy(to, from, copy.bytes);
-          }
+  [[nodiscard]] int phases() const override { return static_cast<int>(legs_.size()); }
+
+  void issue(device::Lane& lane, int phase, std::int64_t first_slot) override {
+    const Leg& leg = legs_[phase];
+    lane.signal(leg.before);
+    for (std::int64_t slot = first_slot; slot < first_slot + route_.aggregate; ++slot) {
+      for (const Copy& copy : leg.copies) {
+        const std::byte* from =
+            displaced((copy.forwarded ? buffers_.receive : buffers_.send).slot(slot), copy.source);
+        std::byte* to = displaced(buffers_.receive.slot(slot), copy.target);
+        if (route_.p2p.kernel) {
+          device::launch_copy(lane, to, from, copy.bytes, route_.p2p.blocks);
+        } else {
+          lane.copy(to, from, copy.bytes);
         }
       }
-      lane.signal(leg.after);
     }
+    lane.signal(leg.after);
   }
 
   [[nodiscard]] Detail detail() const override {

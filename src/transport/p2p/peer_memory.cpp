@@ -39,7 +39,7 @@ void PeerMemory::withdraw() {
 }
 
 std::ptrdiff_t PeerMemory::distance(int local, int peer) {
-  const int devices = static_cast<int>(own_.size());
+  const int devices = own_devices();
   const int rank = peer / devices;
   const Allocation& here = own_[local];
   const auto from_here = [&](const std::byte* there) {

@@ -27,6 +27,8 @@ class PeerMemory : Pinned {
   /// Collective. Call it before a published allocation is freed.
   void withdraw();
 
+  [[nodiscard]] int own_devices() const { return static_cast<int>(own_.size()); }
+
   /// What to add to an address on this rank's device `local` to reach its twin on the job-wide device `peer`.
   /// Throws Unsupported, with the reason, if there is no path.
   std::ptrdiff_t distance(int local, int peer);
