@@ -1,13 +1,14 @@
 #pragma once
 
 #include <cstddef>
+#include <memory>
 #include <optional>
 #include <ostream>
 #include <span>
 #include <string>
-#include <vector>
 
 #include "analysis/summary/summary.hpp"
+#include "core/handle.hpp"
 
 namespace crosstalk::analysis {
 
@@ -17,21 +18,28 @@ std::string summary_json(std::span<const SummaryRow> rows);
 /// One table for each scenario, with only the columns that it uses.
 std::string summary_table(std::span<const SummaryRow> rows);
 
-/// The same table, a point at a time. The heading comes once a scenario, and again if a point needs other
-/// columns.
-class LiveTable {
+class ScenarioTable;
+
+/// The same table, a point at a time.
+class LiveTable : Pinned {
  public:
-  explicit LiveTable(std::ostream& out) : out_(&out) {}
-  /// Optional: the longest label to come, so that the first column need not widen.
-  void expect_labels(std::size_t width) { label_width_ = width; }
-  /// Prints the rows of one point, and flushes.
+  explicit LiveTable(std::ostream& out);
+  ~LiveTable();
+
+  /// Announces points of one scenario, numbered from 0, by rows that have any figure wherever the real ones
+  /// may have one. A scenario keeps the layout of its first sketch.
+  void expect(std::span<const SummaryRow> sketch);
+  /// Prints the rows of one point, and flushes. Unsupported points are summed up after the last one expected.
   void print(std::span<const SummaryRow> rows);
+  /// Sums them up now.
+  void finish();
 
  private:
   std::ostream* out_;
-  std::size_t label_width_ = 0;
+  std::string scenario_;
   std::optional<std::string> title_;
-  std::vector<std::size_t> widths_;  // 0 for a column that is not shown
+  std::unique_ptr<ScenarioTable> table_;
+  std::size_t points_left_ = 0;
 };
 
 }  // namespace crosstalk::analysis

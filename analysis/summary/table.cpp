@@ -6,26 +6,27 @@
 #include <algorithm>
 #include <array>
 #include <map>
-#include <numeric>
+#include <set>
 #include <tuple>
+#include <utility>
 
 #include "analysis/summary/output.hpp"
 #include "analysis/summary/render.hpp"
+#include "core/text.hpp"
 #include "core/units.hpp"
 
 namespace crosstalk::analysis {
 namespace {
 
 using Row = const SummaryRow&;
-using Widths = std::vector<std::size_t>;
 
-/// If the columns before the notes are wider, each point's label gets a line of its own.
-constexpr std::size_t widest_table = 108;
+/// A longer label gets a line of its own, in a scenario whose points all take several lines anyway.
+constexpr std::size_t longest_label_beside = 32;
 
 struct TableColumn {
   std::string_view heading;
   Align align;
-  std::size_t usual_width;  // so that a table that is still growing seldom has to widen
+  std::size_t usual_width;  // in a table that is printed before its figures are known
   std::string (*cell)(Row);
 };
 
@@ -51,13 +52,13 @@ constexpr auto table_columns = std::to_array<TableColumn>({
     {"group", Align::right, 0, [](Row row) { return row.group ? fmt::to_string(*row.group) : ""; }},
     {"size", Align::right, 8, [](Row row) { return row.bytes > 0 ? format_size(row.bytes) : ""; }},
     {"time", Align::right, 7, figure_cell<&SummaryRow::time_us>},
-    {"+/-", Align::right, 4, interval_cell},
+    {"+/-", Align::right, 5, interval_cell},
     {"p50", Align::right, 6,
      [](Row row) { return row.time_from == "traced" ? "" : format_figure(row.p50_us); }},
     {"p99", Align::right, 6, figure_cell<&SummaryRow::p99_us>},
     {"algbw", Align::right, 8, figure_cell<&SummaryRow::algbw_gbps>},
     {"busbw", Align::right, 8, figure_cell<&SummaryRow::busbw_gbps>},
-    {"TFLOP/s", Align::right, 0, figure_cell<&SummaryRow::tflops>},
+    {"TFLOP/s", Align::right, 8, figure_cell<&SummaryRow::tflops>},
     {"ns/hop", Align::right, 0, figure_cell<&SummaryRow::hop_ns>},
     {"wait", Align::right, 0, figure_cell<&SummaryRow::wait_us>},
     {"alone", Align::right, 6, figure_cell<&SummaryRow::alone_us>},
@@ -94,12 +95,14 @@ std::string notes_of(Row row) {
   return fmt::to_string(fmt::join(notes, ", "));
 }
 
-/// The copies of an op share the line of the one with the median time. A point that is not ok gets one line.
+/// The copies of an op share the line of the one with the median time. A failed point gets one line, and
+/// an unsupported one none.
 std::vector<TableLine> lines_of(std::span<const SummaryRow> rows) {
   using Key = std::tuple<std::uint32_t, std::string_view, std::optional<int>, std::optional<int>>;
   std::map<Key, std::size_t> numbers;
   std::vector<std::vector<const SummaryRow*>> folds;
   for (Row row : rows) {
+    if (row.status == "unsupported") continue;
     const Key key = row.status == "ok" ? Key{row.point, copy_stem(row.op), row.group, row.rank}
                                        : Key{row.point, {}, {}, {}};
     const auto [entry, added] = numbers.try_emplace(key, folds.size());
@@ -123,79 +126,140 @@ std::vector<TableLine> lines_of(std::span<const SummaryRow> rows) {
   return lines;
 }
 
-/// Returns whether any column had to grow.
-bool fit(Widths& widths, std::span<const TableLine> lines, bool growing) {
-  const Widths before = widths;
-  widths.resize(table_columns.size());
-  for (const TableLine& line : lines) {
-    for (std::size_t i = 0; i < widths.size(); ++i) {
-      if (line.cells[i].empty()) continue;
-      widths[i] = std::max({widths[i], text_width(line.cells[i]), table_columns[i].heading.size(),
-                            growing ? table_columns[i].usual_width : 0});
-    }
+/// The words that all of `labels` have, in the order of the first.
+std::string common_words(const std::vector<std::string>& labels) {
+  std::vector<std::string_view> words = split(labels.front(), ' ');
+  for (const std::string& label : labels) {
+    const std::vector<std::string_view> own = split(label, ' ');
+    std::erase_if(words, [&](std::string_view word) { return std::ranges::count(own, word) == 0; });
   }
-  return widths != before;
-}
-
-bool labels_apart(const Widths& widths) {
-  const auto add = [](std::size_t sum, std::size_t width) { return width == 0 ? sum : sum + width + 2; };
-  return widths[0] > 0 && std::accumulate(widths.begin(), widths.end(), std::size_t{0}, add) > widest_table;
-}
-
-std::string line_text(const TableLine& line, const Widths& widths) {
-  const bool apart = labels_apart(widths);
-  std::string text;
-  for (std::size_t i = apart ? 1 : 0; i < widths.size(); ++i) {
-    if (widths[i] > 0) append_cell(text, line.cells[i], widths[i], table_columns[i].align);
-  }
-  append_cell(text, line.notes, 0, Align::left);
-  return end_line((apart ? "  " : "") + text);
-}
-
-std::string heading_text(const Widths& widths) {
-  TableLine line;
-  std::ranges::transform(table_columns, line.cells.begin(), &TableColumn::heading);
-  return line_text(line, widths);
-}
-
-std::string body_text(std::span<const TableLine> lines, const Widths& widths) {
-  std::string text;
-  for (std::size_t i = 0; i < lines.size(); ++i) {
-    TableLine line = lines[i];
-    if (i > 0 && lines[i - 1].point == line.point) line.cells[0].clear();
-    if (labels_apart(widths) && !line.cells[0].empty()) text += end_line(printable(line.cells[0]));
-    text += line_text(line, widths);
-  }
-  return text;
+  return fmt::to_string(fmt::join(words, " "));
 }
 
 }  // namespace
+
+/// The table of one scenario. Its layout is fixed at the start, from rows like those that it will be given.
+class ScenarioTable {
+ public:
+  ScenarioTable(std::span<const SummaryRow> rows, bool figures_known) {
+    std::map<std::uint32_t, int> heights;
+    for (const TableLine& line : lines_of(rows)) {
+      heights[line.point] += line.cells[1].empty() ? 2 : 1;  // a failed point has no say
+      for (std::size_t i = 0; i < widths_.size(); ++i) widen(i, line.cells[i], figures_known);
+    }
+    labels_apart_ = widths_[0] > longest_label_beside &&
+                    std::ranges::all_of(heights, [](const auto& entry) { return entry.second > 1; });
+  }
+
+  /// With the heading before the first line, and again only if a column was not foreseen. A cell that is too
+  /// wide pushes its own line aside.
+  std::string body(std::span<const SummaryRow> rows) {
+    note_unsupported(rows);
+    const std::vector<TableLine> lines = lines_of(rows);
+    for (const TableLine& line : lines) {
+      for (std::size_t i = 0; i < widths_.size(); ++i) {
+        if (widths_[i] > 0 || line.cells[i].empty()) continue;
+        widen(i, line.cells[i], false);
+        headed_ = false;
+      }
+    }
+    std::string text = lines.empty() || std::exchange(headed_, true) ? "" : heading();
+    for (std::size_t i = 0; i < lines.size(); ++i) {
+      TableLine line = lines[i];
+      if (i > 0 && lines[i - 1].point == line.point) line.cells[0].clear();
+      if (labels_apart_ && !line.cells[0].empty()) text += end_line(printable(line.cells[0]));
+      text += line_text(line);
+    }
+    return text;
+  }
+
+  /// A line for each reason why points since the last foot were unsupported.
+  std::string foot() {
+    std::string text;
+    for (const auto& [reason, labels] : std::exchange(unsupported_, {})) {
+      const std::string words = common_words(labels);
+      text += end_line(
+          printable(fmt::format("{} point{} unsupported{}: {}", labels.size(), labels.size() == 1 ? "" : "s",
+                                words.empty() ? "" : fmt::format(" ({})", words), reason)));
+    }
+    return text;
+  }
+
+ private:
+  void widen(std::size_t column, const std::string& cell, bool figures_known) {
+    if (cell.empty()) return;
+    widths_[column] = std::max({widths_[column], text_width(cell), table_columns[column].heading.size(),
+                                figures_known ? 0 : table_columns[column].usual_width});
+  }
+
+  void note_unsupported(std::span<const SummaryRow> rows) {
+    std::set<std::uint32_t> points;
+    for (Row row : rows) {
+      if (row.status == "unsupported" && points.insert(row.point).second) {
+        unsupported_[row.reason].push_back(row.label);
+      }
+    }
+  }
+
+  [[nodiscard]] std::string line_text(const TableLine& line) const {
+    std::string text;
+    for (std::size_t i = labels_apart_ ? 1 : 0; i < widths_.size(); ++i) {
+      if (widths_[i] > 0) append_cell(text, line.cells[i], widths_[i], table_columns[i].align);
+    }
+    append_cell(text, line.notes, 0, Align::left);
+    return end_line((labels_apart_ ? "  " : "") + text);
+  }
+
+  [[nodiscard]] std::string heading() const {
+    TableLine line;
+    std::ranges::transform(table_columns, line.cells.begin(), &TableColumn::heading);
+    return line_text(line);
+  }
+
+  std::array<std::size_t, table_columns.size()> widths_{};  // 0 for a column that is not shown
+  bool labels_apart_ = false;
+  bool headed_ = false;
+  std::map<std::string, std::vector<std::string>> unsupported_;  // labels, by reason
+};
 
 std::string summary_table(std::span<const SummaryRow> rows) {
   std::string text;
   while (!rows.empty()) {
     const std::string title = title_of(rows.front());
     const auto end = std::ranges::find_if(rows, [&](Row row) { return title_of(row) != title; });
-    const std::vector<TableLine> lines = lines_of({rows.begin(), end});
-    Widths widths;
-    fit(widths, lines, false);
-    text += fmt::format("{}{}\n{}{}", text.empty() ? "" : "\n", title, heading_text(widths),
-                        body_text(lines, widths));
+    ScenarioTable table({rows.begin(), end}, true);
+    text += fmt::format("{}{}\n{}", text.empty() ? "" : "\n", title, table.body({rows.begin(), end}));
+    text += table.foot();
     rows = {end, rows.end()};
   }
   return text;
 }
 
+LiveTable::LiveTable(std::ostream& out) : out_(&out) {}
+LiveTable::~LiveTable() = default;
+
+void LiveTable::expect(std::span<const SummaryRow> sketch) {
+  if (sketch.empty()) return;
+  finish();
+  points_left_ = sketch.back().point + 1;
+  if (table_ && sketch.front().scenario == scenario_) return;
+  scenario_ = sketch.front().scenario;
+  table_ = std::make_unique<ScenarioTable>(sketch, false);
+}
+
 void LiveTable::print(std::span<const SummaryRow> rows) {
   if (rows.empty()) return;
+  if (!table_) table_ = std::make_unique<ScenarioTable>(rows, false);
   if (std::string title = title_of(rows.front()); title != title_) {
     *out_ << (title_ ? "\n" : "") << title << '\n';
     title_ = std::move(title);
-    widths_ = {rows.front().label.empty() ? 0 : label_width_};
   }
-  const std::vector<TableLine> lines = lines_of(rows);
-  if (fit(widths_, lines, true)) *out_ << heading_text(widths_);
-  *out_ << body_text(lines, widths_) << std::flush;
+  *out_ << table_->body(rows) << std::flush;
+  if (points_left_ > 0 && --points_left_ == 0) finish();
+}
+
+void LiveTable::finish() {
+  if (table_) *out_ << table_->foot() << std::flush;
 }
 
 }  // namespace crosstalk::analysis

@@ -1,16 +1,42 @@
 #include "job/table_printer.hpp"
 
-#include <algorithm>
-
 #include "analysis/summary/live.hpp"
-#include "analysis/summary/output.hpp"
 
 namespace crosstalk::job {
+namespace {
+
+/// A row with the kinds of figure that the op will have. A wrong guess only costs an empty column, or a
+/// second heading.
+analysis::SummaryRow sketch_of(const plan::Point& point, std::uint32_t number, const plan::Op& op) {
+  const auto figure_if = [](bool expected) { return expected ? std::optional(1.0) : std::nullopt; };
+  return {.point = number,
+          .scenario = point.scenario,
+          .label = point.label,
+          .op = op.name,
+          .bytes = op.args.has("size") ? 1 : 0,
+          .status = "ok",
+          .time_us = 1,
+          .time_from = point.ops.size() == 1 ? "batches" : "traced",
+          .time_interval_us = Interval{1, 1},
+          .p50_us = 1,
+          .p99_us = 1,
+          .algbw_gbps = figure_if(op.args.has("size")),
+          .busbw_gbps = figure_if(op.args.has("via")),
+          .tflops = figure_if(op.kind == "gemm" || op.kind == "fma"),
+          .hop_ns = figure_if(op.kind == "chase"),
+          .iteration_us = 1,
+          .alone_us = figure_if(point.settings.isolate),
+          .slowdown = figure_if(point.settings.isolate)};
+}
+
+}  // namespace
 
 void TablePrinter::expect(std::span<const plan::Point> points) {
-  std::size_t width = 0;
-  for (const plan::Point& point : points) width = std::max(width, analysis::text_width(point.label));
-  table_.expect_labels(width);
+  std::vector<analysis::SummaryRow> sketch;
+  for (std::uint32_t i = 0; i < points.size(); ++i) {
+    for (const plan::Op& op : points[i].ops) sketch.push_back(sketch_of(points[i], i, op));
+  }
+  table_.expect(sketch);
 }
 
 void TablePrinter::print(const cluster::World& world, const Measured& measured) {

@@ -45,28 +45,60 @@ TEST(SummaryTable, FoldsCopiesAndSaysWhyAPointHasNoFigures) {
             "n=2                    failed: wrong data\n");
 }
 
-TEST(SummaryTable, ALongLabelGetsItsOwnLine) {
-  const std::string label(110, 'x');
-  EXPECT_THAT(summary_table(std::vector{timed_row(0, label, "sum", 1)}),
-              testing::EndsWith("\n  op    time\n" + label + "\n  sum  1.000\n"));
+TEST(SummaryTable, ALongLabelGetsItsOwnLineOnlyAboveSeveralOps) {
+  const std::string label(40, 'x');
+  std::vector rows{timed_row(0, label, "a", 1), timed_row(0, label, "b", 2)};
+  EXPECT_THAT(summary_table(rows),
+              testing::EndsWith("\n  op   time\n" + label + "\n  a   1.000\n  b   2.000\n"));
+  rows.push_back(timed_row(1, label, "c", 3));
+  EXPECT_THAT(summary_table(rows), testing::EndsWith("\n" + label + "  c   3.000\n"));
 }
 
-TEST(LiveTable, RepeatsItsHeadingOnlyWhenColumnsChange) {
+SummaryRow unsupported_row(std::uint32_t point, std::string label, std::string reason) {
+  SummaryRow row = timed_row(point, std::move(label), "a", 0);
+  row.status = "unsupported";
+  row.reason = std::move(reason);
+  return row;
+}
+
+TEST(SummaryTable, SumsUpUnsupportedPointsByReason) {
+  const std::vector rows{unsupported_row(0, "via=p2p n=1", "no peer"),
+                         unsupported_row(0, "via=p2p n=1", "no peer"), timed_row(1, "n=1", "a", 1),
+                         unsupported_row(2, "via=p2p n=2", "no peer"),
+                         unsupported_row(3, "n=9", "too large")};
+  EXPECT_THAT(summary_table(rows), testing::EndsWith("GB/s\n"
+                                                     "point  op   time\n"
+                                                     "n=1    a   1.000\n"
+                                                     "2 points unsupported (via=p2p): no peer\n"
+                                                     "1 point unsupported (n=9): too large\n"));
+}
+
+TEST(LiveTable, KeepsTheLayoutOfItsSketchAndEndsWithWhatWasUnsupported) {
+  std::vector sketch{timed_row(0, "n=1", "a", 1), timed_row(1, "n=2", "a", 1),
+                     timed_row(2, "n=1000", "long", 1)};
+  sketch[2].p99_us = 4;
   std::ostringstream out;
   LiveTable table(out);
-  table.expect_labels(6);
-  table.print(std::vector{timed_row(0, "n=1", "a", 1)});
-  table.print(std::vector{timed_row(1, "n=1000", "a", 12'345)});
-  SummaryRow tail = timed_row(2, "n=3", "a", 3);
-  tail.p99_us = 4;
-  table.print(std::vector{tail});
+  table.expect(sketch);
+  table.print(std::vector{unsupported_row(0, "n=1", "no peer")});
+  table.print(std::vector{timed_row(1, "n=2", "a", 123'456'789)});
+  table.print(std::span(sketch).last(1));
   EXPECT_EQ(out.str(),
             "demo: 2 ranks, cpu; pipelined times in us, bandwidths in GB/s\n"
-            "point   op     time\n"
-            "n=1     a     1.000\n"
-            "n=1000  a     12345\n"
-            "point   op     time     p99\n"
-            "n=3     a     3.000   4.000\n");
+            "point   op       time     p99\n"
+            "n=2     a     123456789\n"
+            "n=1000  long    1.000   4.000\n"
+            "1 point unsupported (n=1): no peer\n");
+}
+
+TEST(LiveTable, RepeatsItsHeadingForAColumnThatWasNotForeseen) {
+  std::ostringstream out;
+  LiveTable table(out);
+  SummaryRow row = timed_row(0, "n=1", "a", 3);
+  table.print(std::vector{row});
+  row.p99_us = 4;
+  table.print(std::vector{row});
+  EXPECT_THAT(out.str(), testing::EndsWith("point  op     time     p99\nn=1    a     3.000   4.000\n"));
 }
 
 TEST(SummaryRecords, KeepTextAsTextAndNumbersAsNumbers) {
