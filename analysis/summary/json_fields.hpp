@@ -1,6 +1,6 @@
 #pragma once
 
-// The little JSON that the summary needs, so that one file of it compiles the JSON library.
+// The little JSON that the summary and the verdicts need, so that one file compiles the JSON library.
 
 #include <cstdint>
 #include <map>
@@ -11,9 +11,11 @@
 
 namespace crosstalk::analysis {
 
-/// The strings, numbers and booleans of an object, as text: of the top one, or of its member `within`.
-/// Empty if there is no such object.
+/// The members of the top object, or of its member `within`, as text: a string as it is, anything else as
+/// JSON. Empty if there is no such object.
 std::map<std::string, std::string> json_fields(std::string_view json, std::string_view within = "");
+/// The elements of an array, as text in the same way.
+std::vector<std::string> json_items(std::string_view json);
 /// None unless it is a list of whole numbers.
 std::optional<std::vector<std::int64_t>> json_integers(std::string_view json);
 

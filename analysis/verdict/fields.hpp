@@ -3,12 +3,12 @@
 #include <map>
 #include <string>
 #include <string_view>
-#include <vector>
+
+#include "analysis/summary/json_fields.hpp"
 
 namespace crosstalk::analysis {
 
-/// A JSON object of the trace. Members are text: a string as it is, anything else as JSON.
-/// What is missing or malformed is empty, as in imported runs.
+/// The json_fields() of an object in the trace. What is missing or malformed is empty, as in imported runs.
 class Fields {
  public:
   Fields() = default;
@@ -21,8 +21,5 @@ class Fields {
  private:
   std::map<std::string, std::string, std::less<>> members_;
 };
-
-/// The elements of a JSON array, as text in the same way.
-std::vector<std::string> json_items(std::string_view json);
 
 }  // namespace crosstalk::analysis
