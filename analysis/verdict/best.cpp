@@ -61,11 +61,13 @@ class BestJudge {
   [[nodiscard]] Verdict verdict() const {
     Verdict verdict{.tables = {table()}};
     if (!keys_.text("along").empty()) add_crossovers(verdict, keys_.text("along"));
-    Buckets<std::pair<Outcome, std::string>, std::vector<const Decision*>> alike;
+    Buckets<std::pair<Outcome, Names>, std::vector<const Decision*>> alike;
     std::vector<Place> all;
     for (const Decision& decision : decisions_) {
       const bool named = decision.ranking.winner != 0 || decision.outcome == Outcome::alone;
-      alike[{decision.outcome, named ? name(decision.winner()) : ""}].push_back(&decision);
+      Names firsts = level_with_winner(decision);
+      if (named) firsts.push_back(name(decision.winner()));
+      alike[{decision.outcome, firsts}].push_back(&decision);
       all.push_back(decision.contest.place);
     }
     for (const auto& [key, members] : alike) {
@@ -151,6 +153,17 @@ class BestJudge {
     }
   }
 
+  /// The settings that the sweep could not tell from one that beat the default.
+  [[nodiscard]] Names level_with_winner(const Decision& decision) const {
+    Names level;
+    for (const std::size_t i : tied_for_first(decision.times, margin_)) {
+      if (decision.default_lost() && i != decision.ranking.winner) {
+        level.push_back(name(*decision.contest.points[i]));
+      }
+    }
+    return level;
+  }
+
   [[nodiscard]] std::string statement(const std::vector<const Decision*>& members) const {
     std::vector<double> gains;
     std::vector<double> least_gains;
@@ -168,11 +181,14 @@ class BestJudge {
     const std::string lead = fmt::format("{} less time than {}", range_text(gains, percent_text), rival);
     const std::string bound =
         fmt::format("at least {} by the 95% intervals", percent_text(std::ranges::min(least_gains)));
+    const Names level = level_with_winner(*members.front());
+    const std::string place =
+        level.empty() ? "wins" : fmt::format("ties for first with {}", list_text(level));
     switch (members.front()->outcome) {
       case Outcome::alone: return fmt::format("only {} was measured, so there is nothing to compare", winner);
-      case Outcome::won: return fmt::format("{} wins: {}, and {}", winner, lead, bound);
+      case Outcome::won: return fmt::format("{} {}: {}, and {}", winner, place, lead, bound);
       case Outcome::confirmed:
-        return fmt::format("{} wins: {} when measured afresh, and {}", winner, lead, bound);
+        return fmt::format("{} {}: {} when measured afresh, and {}", winner, place, lead, bound);
       case Outcome::unconfirmed:
         return fmt::format("{} took {}, but the run has no fresh measurement to confirm it", winner, lead);
       case Outcome::refuted:

@@ -138,8 +138,9 @@ std::string_view pair_answer(const KernelMix& mix, const Figure& speed_up, doubl
     return speed_up.interval && speed_up.interval->low > 1 ? "the kernels run together, and it pays"
                                                            : "the times are too few or too noisy to tell";
   }
-  return mix.side_by_side() >= 0.75 ? "the kernels run together but slow each other, so nothing is gained"
-                                    : "the kernels mostly take turns, so nothing is gained";
+  return mix.side_by_side() >= 0.5
+             ? "the kernels mostly run together but slow each other, so little or nothing is gained"
+             : "the kernels mostly take turns, so little or nothing is gained";
 }
 
 /// Whether a high-priority kernel that is submitted later ends sooner.

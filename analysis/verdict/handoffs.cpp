@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <map>
-#include <set>
 
 #include "analysis/verdict/buckets.hpp"
 #include "analysis/verdict/judges.hpp"
@@ -110,9 +109,8 @@ void rank_signals(Verdict& verdict, const Sweep& sweep, const Args& keys, const 
     std::vector<double> ns;
     std::vector<double> factors;
     std::vector<double> least_factors;
-    std::set<std::string> level;  // with the winner
   };
-  Buckets<std::pair<std::string, std::string>, Lead> leads;  // by winner and rival
+  Buckets<std::pair<Names, std::string>, Lead> leads;  // by winners and rival
   std::vector<Place> all;
   for (Contest contest : sweep.contests(keys.names("axis"))) {
     std::erase_if(contest.points, [&](const Measured* point) { return !points.contains(point); });
@@ -124,34 +122,32 @@ void rank_signals(Verdict& verdict, const Sweep& sweep, const Args& keys, const 
       times.push_back(median_figure(points.at(point).round_trip));
     }
     if (times.size() < 2) continue;
-    const Ranking ranking = rank_times(times, keys.fraction("margin"));
-    const std::size_t winner = ranking.winner;
-    const Figure factor = ratio_figure(times.front(), times[winner]);
-    Lead& lead = leads[{names[winner], names.front()}];
+    const std::vector<std::size_t> firsts = tied_for_first(times, keys.fraction("margin"));
+    Names winners;
+    for (const std::size_t i : firsts) winners.push_back(names[i]);
+    Lead& lead = leads[{winners, names.front()}];
     all.push_back(lead.places.emplace_back(contest.place));
-    lead.ns.push_back(times[winner].value);
-    lead.factors.push_back(factor.value);
-    for (const std::size_t i : ranking.leaders) {
-      if (winner != 0 && i != winner) lead.level.insert(names[i]);
+    for (const std::size_t i : firsts) {
+      const Figure factor = ratio_figure(times.front(), times[i]);
+      lead.ns.push_back(times[i].value);
+      lead.factors.push_back(factor.value);
+      lead.least_factors.push_back(factor.interval.value_or(Interval{factor.value}).low);
     }
-    lead.least_factors.push_back(factor.interval.value_or(Interval{factor.value}).low);
   }
   const std::string_view family = in_kernel ? "inside a kernel" : "in stream order";
   for (const auto& [names, lead] : leads) {
-    const auto& [winner, rival] = names;
+    const auto& [winners, rival] = names;
     const std::string time = range_text(lead.ns, format_time);
     conclude(
-        verdict, scope_text(lead.places, all), fmt::format("{} {}", winner, family),
-        winner == rival
+        verdict, scope_text(lead.places, all), fmt::format("{} {}", list_text(winners, "or"), family),
+        winners.front() == rival
             ? fmt::format("no handoff {} is clearly faster than {}, whose round trip takes {}", family, rival,
                           time)
-            : fmt::format(
-                  "{} wins {}: a round trip takes {}, {} as fast as {}, and at least {} by the 95% intervals",
-                  winner, family, time, range_text(lead.factors, factor_text), rival,
-                  factor_text(std::ranges::min(lead.least_factors))));
-    if (lead.level.empty()) continue;
-    verdict.sentences.push_back(fmt::format("There is no clear difference between it and {}.",
-                                            list_text(Names(lead.level.begin(), lead.level.end()), "or")));
+            : fmt::format("{} {} {}: a round trip takes {}, {} as fast as {}, and at least {} by the 95% "
+                          "intervals",
+                          list_text(winners), winners.size() > 1 ? "tie for first" : "wins", family, time,
+                          range_text(lead.factors, factor_text), rival,
+                          factor_text(std::ranges::min(lead.least_factors))));
   }
 }
 

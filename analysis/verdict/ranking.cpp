@@ -37,4 +37,14 @@ Ranking rank_times(std::span<const Figure> times, double margin) {
   return ranking;
 }
 
+std::vector<std::size_t> tied_for_first(std::span<const Figure> times, double margin) {
+  const Ranking ranking = rank_times(times, margin);
+  std::vector<std::size_t> firsts{ranking.winner};
+  for (const std::size_t i : ranking.leaders) {
+    if (i != ranking.winner && standing(times[i], times.front(), margin) == Standing::faster)
+      firsts.push_back(i);
+  }
+  return firsts;
+}
+
 }  // namespace crosstalk::analysis

@@ -27,5 +27,7 @@ struct Ranking {
 
 /// `times` must not be empty.
 Ranking rank_times(std::span<const Figure> times, double margin);
+/// The winner and, unless that is the default, the other leaders that beat the default too.
+std::vector<std::size_t> tied_for_first(std::span<const Figure> times, double margin);
 
 }  // namespace crosstalk::analysis

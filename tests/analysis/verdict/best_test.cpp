@@ -34,6 +34,13 @@ TEST(Best, EqualTimesAreNoDifferenceWhateverTheNoiseDraws) {
   }
 }
 
+TEST(Best, ATieForFirstIsSaidAsATie) {
+  Study study;
+  study.add("way=a", {compute("work", 100 * us)}).add("way=b", {compute("work", 75 * us)});
+  study.add("way=c", {compute("work", 74 * us)});
+  EXPECT_THAT(study.verdict(best_way), says("way=b ties for first with way=c: 25% less time than way=a"));
+}
+
 TEST(Best, TooFewSamplesGiveNoWinner) {
   Study study;
   study.add({.label = "way=a", .ops = {compute("work", 100 * us)}, .batches = 5});

@@ -57,10 +57,10 @@ TEST(Handoffs, RanksStreamOrderedAndInKernelSignalsApart) {
   }
   study.edit = answer_handoffs;
   const auto verdict = study.verdict(R"("kind":"handoffs","axis":["signal"],"margin":0.1)");
-  EXPECT_THAT(verdict, says("signal=stream-value wins in stream order: a round trip takes 5 us, 8.00x as "
-                            "fast as signal=callback"));
+  EXPECT_THAT(verdict,
+              says("signal=stream-value and signal=mailbox tie for first in stream order: a round trip "
+                   "takes 4.90 us to 5 us, 8.00x to 8.16x as fast as signal=callback"));
   EXPECT_THAT(verdict, says("signal=in-kernel wins inside a kernel: a round trip takes 2 us, 20.0x"));
-  EXPECT_THAT(verdict, says("no clear difference between it and signal=mailbox"));
   EXPECT_THAT(verdict, says("None of 800 handoffs stalled"));
   EXPECT_EQ(cell(verdict, 0, 0, "GPU to CPU"), "10 us");
   EXPECT_EQ(cell(verdict, 0, 0, "CPU to GPU"), "30 us");
