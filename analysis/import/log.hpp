@@ -31,6 +31,7 @@ struct Result {
   std::string reduction;  // "" if the row has none
   int root = -1;
   bool in_place = false;
+  bool timed = true;  // `crosstalk coll` prints N/A for what it could not measure
   Figure time_us;
   Figure algbw;
   Figure busbw;

@@ -36,6 +36,11 @@ std::optional<double> true_time_us(const Test& test, const Result& result, const
 
 void add_figures(const Test& test, const Identity& identity, Outcome& outcome) {
   const Result& result = *outcome.result;
+  if (!result.timed) {
+    outcome.status = "unsupported";
+    outcome.reason = "the log gives its time as N/A";
+    return;
+  }
   const auto time = true_time_us(test, result, identity);
   if (!time || *time < shortest_us || *time > longest_us) {
     outcome.status = "unsupported";

@@ -28,14 +28,15 @@ T required(const std::optional<T>& value, std::string_view word, std::string_vie
                                word.find(',') == std::string_view::npos ? "" : " (numbers take no comma)"));
 }
 
-/// A time of zero gives nccl-tests a bandwidth of inf or nan, which says nothing.
+/// A time of zero gives nccl-tests a bandwidth of inf or nan, which says no more than N/A.
 Figure bandwidth(std::string_view word) {
-  if (word == "inf" || word.ends_with("nan")) return {};
+  if (word == "inf" || word.ends_with("nan") || lower(word) == "n/a") return {};
   return required(read_figure(word), word, "bandwidth");
 }
 
 void read_figures(Words words, Result& result) {
-  result.time_us = required(read_figure(words[0]), words[0], "time");
+  result.timed = lower(words[0]) != "n/a";
+  if (result.timed) result.time_us = required(read_figure(words[0]), words[0], "time");
   result.algbw = bandwidth(words[1]);
   result.busbw = bandwidth(words[2]);
   const std::string check = lower(words[3]);

@@ -121,3 +121,14 @@ def test_the_table_imports_as_a_log_of_nccl_tests(crosstalk, tmp_path):
     times = [row["time_us"] for row in crosstalk.summary(tmp_path / "imported") if row["status"] == "ok"]
     printed = [float(row[column]) for row in table(result) for column in (5, 9)]
     assert times == pytest.approx(printed, rel=0.001)
+
+
+@pytest.mark.parametrize("ranks", [1, 3])
+def test_what_was_not_measured_imports_as_unsupported(crosstalk, tmp_path, ranks):
+    result = crosstalk("coll", "alltoall", "-b", 32, "-e", "1M", "-f", 32768, *QUICK, ranks=ranks)
+    (tmp_path / "sweep.log").write_text(result.stdout)
+    crosstalk("import", "sweep.log", "-o", "imported")
+    printed = [row[column] for row in table(result) for column in (5, 9)]
+    statuses = [row["status"] for row in crosstalk.summary(tmp_path / "imported")]
+    assert set(statuses) == {"ok", "unsupported"}
+    assert statuses == ["unsupported" if time == "N/A" else "ok" for time in printed]
