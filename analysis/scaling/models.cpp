@@ -132,6 +132,8 @@ Model choose_model(std::span<const Observation> data, Mode mode) {
   } else {
     candidates.insert(candidates.end(), {{fixed, ring, tree}, {fixed, ring, linear}});
   }
+  // For times that grow so fast that a constant beside the growth would be negative.
+  candidates.insert(candidates.end(), {{tree}, {ring}, {linear}});
   Model best;
   for (const auto& shapes : candidates) {
     // Beyond a line through two counts, a model must leave something over to test it.
