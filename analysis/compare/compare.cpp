@@ -7,6 +7,7 @@
 #include <set>
 #include <unordered_map>
 
+#include "analysis/compare/headline.hpp"
 #include "analysis/compare/side.hpp"
 #include "core/error.hpp"
 
@@ -49,6 +50,10 @@ std::string change_of_method(const Subject& base, const Subject& next) {
   if (base.throttled) notes.emplace_back("base throttled");
   if (next.throttled) notes.emplace_back("new throttled");
   return fmt::to_string(fmt::join(notes, "; "));
+}
+
+bool same_work(const Subject& base, const Subject& next) {
+  return base.passes.size() == 1 && base.passes == next.passes && base.lane_alone == next.lane_alone;
 }
 
 /// For a pair of which a side has no time.
@@ -106,14 +111,6 @@ void add_caveats(std::span<const Run> base, std::span<const Run> next, Compariso
   if (uses(Evidence::assumed)) {
     caveats.push_back(fmt::format("A few points without intervals show no noise, so {:g}% is assumed.",
                                   100 * assumed_noise));
-  }
-  const auto recalibrated = [](const Entry& entry) {
-    return entry.note.find("passes=") != std::string::npos;
-  };
-  if (std::ranges::any_of(comparison.entries, recalibrated)) {
-    caveats.emplace_back(
-        "Where `passes` changed, the sides did different work: `match` sizes a load anew in each launch. Set "
-        "`passes` instead for a gate.");
   }
   std::set<std::string> backends;
   std::set<std::string> base_ids;
@@ -182,9 +179,14 @@ Comparison compare_runs(std::span<const Run> base, std::span<const Run> next, do
       entries.push_back(
           {.scenario = was.scenario, .name = was.name, .outcome = Outcome::only_base, .note = was.reason});
     } else if (const Subject& is = *partner[i]; was.status == Status::ok && is.status == Status::ok) {
-      pairs.push_back({was.launches, is.launches});
-      paired_entries.push_back(entries.size());
-      entries.push_back({.scenario = is.scenario, .name = is.name, .note = change_of_method(was, is)});
+      if (same_work(was, is)) {
+        pairs.push_back({was.launches, is.launches});
+        paired_entries.push_back(entries.size());
+      }
+      entries.push_back({.scenario = is.scenario,
+                         .name = is.name,
+                         .outcome = Outcome::unequal,
+                         .note = change_of_method(was, is)});
     } else {
       entries.push_back(entry_of_statuses(was, is));
     }
@@ -204,6 +206,13 @@ Comparison compare_runs(std::span<const Run> base, std::span<const Run> next, do
   const auto is_shared = [](const Entry& entry) { return entry.outcome < Outcome::unsupported; };
   if (std::ranges::none_of(entries, is_shared)) refuse_disjoint(before, after);
 
+  const bool unequal = std::ranges::count(entries, Outcome::unequal, &Entry::outcome) > 0;
+  if (unequal && pairs.empty() && !comparison.regressed()) {
+    throw InputError(fmt::format("the runs did different work at every point. {}", match_advice));
+  }
+  if (unequal || std::ranges::any_of(after, [](const Subject& is) { return !is.lane_alone.empty(); })) {
+    comparison.caveats.emplace_back(match_advice);
+  }
   comparison.changes = changes(base, next);
   add_caveats(base, next, comparison);
   return comparison;

@@ -12,7 +12,19 @@
 
 namespace crosstalk::compare {
 
-enum class Outcome { slower, broken, faster, same, noisy, fixed, failing, unsupported, only_base, only_new };
+enum class Outcome {
+  slower,
+  broken,
+  faster,
+  same,
+  noisy,
+  fixed,
+  unequal,
+  failing,
+  unsupported,
+  only_base,
+  only_new
+};
 
 /// "slower", "now fails", ...
 std::string_view outcome_name(Outcome outcome);

@@ -1,30 +1,71 @@
 #include "analysis/compare/headline.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
+#include <set>
+
+#include "analysis/summary/json_fields.hpp"
 
 namespace crosstalk::compare {
+namespace {
+
+using analysis::OpSamples;
+using analysis::PointSamples;
+using analysis::SummaryRow;
+
+/// Makes `samples` those of a point that has only this lane.
+void keep_lane(PointSamples& samples, const std::string& lane) {
+  std::erase_if(samples.variants, [&](const auto& variant) { return variant.variant != lane; });
+  samples.variants.front().variant.clear();
+  std::erase_if(samples.ops, [&](const OpSamples& op) { return op.op.variant != lane; });
+  for (OpSamples& op : samples.ops) op.op.variant.clear();
+}
+
+void set_matched_loads_aside(PointSamples& samples, Headline& headline) {
+  std::set<std::string> loaded_lanes;
+  std::string lane;
+  for (const OpSamples& load : samples.ops) {
+    if (!load.op.variant.empty() || load.op.detail.find("passes") == std::string::npos) continue;
+    headline.passes += analysis::json_fields(load.op.detail)["passes"] + " ";
+    loaded_lanes.insert(load.op.lane);
+    const OpSamples* matched = samples.op(analysis::json_fields(load.op.args)["match"]);
+    if (matched != nullptr && samples.op(matched->op.name, matched->op.lane) != nullptr)
+      lane = matched->op.lane;
+  }
+  if (lane.empty() || loaded_lanes.contains(lane) || samples.variant(lane) == nullptr) return;
+  keep_lane(samples, lane);
+  headline.lane_alone = lane;
+  headline.passes.clear();
+}
+
+Headline headline_of(const analysis::Run& run, PointSamples& samples) {
+  Headline headline{.point = &run.points().at(samples.point)};
+  set_matched_loads_aside(samples, headline);
+  const auto& rows = headline.rows = analysis::summarise(run.lead().header, *headline.point, samples);
+  headline.single_op = std::ranges::all_of(rows, [&](const SummaryRow& row) { return row.op == rows[0].op; });
+  headline.ranks = run.backend() == "imported" ? rows[0].group_size : run.world_size();
+  const auto time = headline.single_op ? &SummaryRow::time_us : &SummaryRow::iteration_us;
+  const SummaryRow& slowest = *std::ranges::max_element(rows, {}, time);
+  if (slowest.*time > 0) {
+    headline.timing = {*(slowest.*time),
+                       headline.single_op ? slowest.time_interval_us : slowest.iteration_interval_us};
+  }
+  return headline;
+}
+
+}  // namespace
+
+std::string Headline::name() const {
+  if (lane_alone.empty()) return point->label;
+  return fmt::format("{}{}({} alone)", point->label, point->label.empty() ? "" : " ", lane_alone);
+}
 
 std::vector<Headline> headlines(const analysis::Run& run) {
-  using analysis::SummaryRow;
   std::vector<Headline> found;
-  for (SummaryRow& row : analysis::summarise(run)) {
-    const trace::Point* point = &run.points().at(row.point);
-    if (point->follow_up != 0) continue;
-    if (found.empty() || found.back().point != point) found.push_back({.point = point});
-    found.back().rows.push_back(std::move(row));
-  }
-  for (Headline& headline : found) {
-    const auto& rows = headline.rows;
-    headline.single_op =
-        std::ranges::all_of(rows, [&](const SummaryRow& row) { return row.op == rows[0].op; });
-    headline.ranks = run.backend() == "imported" ? rows[0].group_size : run.world_size();
-    const auto time = headline.single_op ? &SummaryRow::time_us : &SummaryRow::iteration_us;
-    const SummaryRow& slowest = *std::ranges::max_element(rows, {}, time);
-    if (slowest.*time > 0) {
-      headline.timing = {*(slowest.*time),
-                         headline.single_op ? slowest.time_interval_us : slowest.iteration_interval_us};
-    }
-  }
+  analysis::visit_samples(run, {}, [&](PointSamples& samples) {
+    if (run.points().at(samples.point).follow_up == 0) found.push_back(headline_of(run, samples));
+  });
   return found;
 }
 

@@ -15,9 +15,9 @@ using analysis::Align;
 using analysis::format_figure;
 using nlohmann::ordered_json;
 
-constexpr auto outcome_names =
-    std::to_array<std::string_view>({"slower", "now fails", "faster", "same", "too noisy", "now passes",
-                                     "fails", "unsupported", "only in base", "only in new"});
+constexpr auto outcome_names = std::to_array<std::string_view>(
+    {"slower", "now fails", "faster", "same", "too noisy", "now passes", "different work", "fails",
+     "unsupported", "only in base", "only in new"});
 constexpr auto evidence_names =
     std::to_array<std::string_view>({"launches", "scatter", "intervals", "assumed"});
 
@@ -77,7 +77,7 @@ std::string xml_text(std::string_view text) {
 }
 
 bool is_skipped(const Entry& entry) {
-  return entry.outcome == Outcome::noisy || entry.outcome >= Outcome::failing;
+  return entry.outcome == Outcome::noisy || entry.outcome >= Outcome::unequal;
 }
 
 std::string test_case(const Entry& entry) {

@@ -60,12 +60,14 @@ void add_collective_keys(const Run& run, const Headline& headline, Subject& subj
 Subject subject_of(const Run& run, const Headline& headline, const std::string& hosts) {
   const trace::Point& point = *headline.point;
   Subject subject{.scenario = point.scenario,
-                  .name = point.label,
+                  .name = headline.name(),
                   .ranks = headline.ranks,
                   .imported = run.backend() == "imported",
                   .kind = headline.rows[0].kind,
-                  .reason = point.reason};
-  add_collective_keys(run, headline, subject);
+                  .reason = point.reason,
+                  .lane_alone = headline.lane_alone};
+  if (headline.timing) subject.passes = {headline.passes};
+  if (headline.lane_alone.empty()) add_collective_keys(run, headline, subject);
   if (subject.imported) {
     subject.whole = subject.keys[1].empty();
     const json size = json::parse(point.params).value("size", json());
@@ -161,6 +163,8 @@ class Side {
     }
     Subject& known = subjects_[entry->second];
     known.methods.merge(subject.methods);
+    known.passes.merge(subject.passes);
+    if (subject.status == Status::ok && subject.lane_alone != known.lane_alone) known.passes.insert("other");
     known.throttled = known.throttled || subject.throttled;
     if (subject.status > known.status) {
       known.status = subject.status;

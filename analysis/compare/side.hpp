@@ -30,6 +30,8 @@ struct Subject {
   std::vector<Timing> launches;
   std::set<std::string> methods;  // what really ran: "via=nccl", "algorithm=ring"
   bool throttled = false;
+  std::string lane_alone;        // as in Headline
+  std::set<std::string> passes;  // likewise, of each launch that has a time
 };
 
 /// In the order in which they first appear.

@@ -45,6 +45,7 @@ struct Sighting {
 struct CurveData {
   Curve curve;
   std::map<int, std::vector<Sighting>> by_ranks;
+  std::set<std::string> passes;  // of its sightings; several mean different work
 };
 struct SweepData {
   Sweep sweep;
@@ -174,14 +175,14 @@ class Collector {
       ++alone_;
       return;
     }
-    for (const trace::Op& op : run.ops_of(rows[0].point)) {
-      matched_ = matched_ || !json::parse(op.args).value("match", "").empty();
-    }
+    matched_ = matched_ || !headline.lane_alone.empty();
     json params = json::parse(headline.point->params);
-    std::string label = headline.point->label;
+    std::string label = headline.name();
     if (run.backend() == "imported" && params.erase("log") > 0) label = without_param(label, "log");
     const Mode mode = options_.mode.value_or(mode_of(run.ops_of(rows[0].point)));
-    CurveData& data = curves_.at(rows[0].scenario + params.dump(), {{rows[0].scenario, label, mode}});
+    CurveData& data =
+        curves_.at(rows[0].scenario + params.dump() + headline.lane_alone, {{rows[0].scenario, label, mode}});
+    data.passes.insert(headline.passes);
     data.by_ranks[headline.ranks].push_back({&run, &headline});
     add_size(run, headline, params, label);
   }
@@ -189,9 +190,12 @@ class Collector {
   [[nodiscard]] Study finish() const {
     Study study;
     std::size_t unmatched = 0;
+    std::size_t unequal = 0;
     const Shares shares = communication_shares(curves_.values());
     for (const CurveData& data : curves_.values()) {
-      if (data.by_ranks.size() > 1) {
+      if (data.passes.size() > 1) {
+        ++unequal;
+      } else if (data.by_ranks.size() > 1) {
         study.curves.push_back(finish_curve(data, shares, options_));
       } else {
         ++unmatched;
@@ -209,14 +213,12 @@ class Collector {
     };
     left_out(not_ok_, "Points left out because they failed or are unsupported");
     left_out(alone_, "Points left out because one device communicates nothing");
+    left_out(unequal, "Points without a speed-up, since the runs did different work");
     left_out(unmatched, "Points without a speed-up, since only one number of ranks has their parameters");
     if (std::ranges::any_of(study.curves, [](const Curve& curve) { return !curve.holdout_error; })) {
       study.notes.push_back(fmt::format("Predictions need {} numbers of ranks.", counts_for_forecast));
     }
-    if (matched_ && !study.curves.empty()) {
-      study.notes.emplace_back(
-          "A load with `match` is sized anew in each run, so its work is not fixed. Set `passes` instead.");
-    }
+    if (unequal > 0 || (matched_ && !study.curves.empty())) study.notes.emplace_back(compare::match_advice);
     if (shared_gpu_)
       study.notes.emplace_back("Ranks shared a GPU, so more ranks did not bring more hardware.");
     return study;

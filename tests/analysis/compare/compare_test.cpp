@@ -122,14 +122,37 @@ TEST_F(CompareTest, NamesWhatChangedOnAnyRank) {
   EXPECT_FALSE(comparison.regressed());
 }
 
-TEST_F(CompareTest, SaysWhenTheMethodOrTheWorkChanged) {
+TEST_F(CompareTest, SaysWhenTheMethodChanged) {
   PointSpec before = sum(1, 1000);
   PointSpec after = before;
-  before.ops[0].op.detail = R"({"passes":"2","path":"host memory"})";
-  after.ops[0].op.detail = R"({"passes":"3","path":"peer memory"})";
-  const Comparison comparison = between(save("a", {before}), save("b", {after}));
-  EXPECT_EQ(comparison.entries.at(0).note, "passes=2 path=host memory -> passes=3 path=peer memory");
-  EXPECT_THAT(comparison.caveats, testing::Contains(HasSubstr("different work")));
+  before.ops[0].op.detail = R"({"path":"host memory"})";
+  after.ops[0].op.detail = R"({"path":"peer memory"})";
+  EXPECT_EQ(between(save("a", {before}), save("b", {after})).entries.at(0).note,
+            "path=host memory -> path=peer memory");
+}
+
+PointSpec beside_a_load(PointSpec point, int passes, bool isolate) {
+  trace::Op& load = point.ops.emplace_back(support::compute("load", std::int64_t{passes} * 1000)).op;
+  load.args = R"({"match":"sum"})";
+  load.detail = fmt::format(R"({{"passes":"{}"}})", passes);
+  point.isolate = isolate;
+  return point;
+}
+
+TEST_F(CompareTest, JudgesOnlyWhatAMatchedLoadLeavesFixed) {
+  const Comparison comparison =
+      between(save("a", {beside_a_load(sum(1, 1000), 2, true), beside_a_load(sum(2, 1000), 2, true),
+                         beside_a_load(sum(3, 1000), 2, false), beside_a_load(sum(4, 3000), 2, false)}),
+              save("b", {beside_a_load(sum(1, 1000), 9, true), beside_a_load(sum(2, 2000), 4, true),
+                         beside_a_load(sum(3, 1000), 9, false), beside_a_load(sum(4, 6000), 2, false)}));
+  EXPECT_THAT(verdicts(comparison), ElementsAre("same", "slower", "different work", "slower"));
+  EXPECT_EQ(comparison.entries.at(0).name, "size=1 (comm alone)");
+}
+
+TEST_F(CompareTest, DoesNotPassRunsThatShareNoWork) {
+  const std::string base = save("a", {beside_a_load(sum(1, 1000), 2, false)});
+  const std::string next = save("b", {beside_a_load(sum(1, 1000), 9, false)});
+  EXPECT_THAT([&] { between(base, next); }, ThrowsMessage<InputError>(HasSubstr("set `passes`")));
 }
 
 TEST_F(CompareTest, MatchesALogWithARunByWhatWasMeasured) {

@@ -77,6 +77,11 @@ TEST(Forecast, FindsTheUsualShapes) {
       "40 + 900/n + 3 n");
 }
 
+TEST(Forecast, SteepGrowthIsNotTakenForAConstant) {
+  const Forecast steep = forecast_of({{2, 190}, {3, 300}, {4, 410}}, Mode::weak, 64);
+  EXPECT_NEAR(steep.predicted.at(0).time_us, 6400, 200);
+}
+
 TEST(Forecast, TheHoldoutShowsACliff) {
   EXPECT_NEAR(forecast_of({{2, 100}, {4, 100}, {8, 100}, {16, 400}}, Mode::weak, 32).holdout_error, -0.75,
               1e-9);
@@ -102,6 +107,24 @@ class StudyTest : public testing::Test {
   support::TempFolder folder_;
   std::vector<analysis::Run> runs_;
 };
+
+TEST_F(StudyTest, AMatchedLoadIsNotTakenForFixedWork) {
+  for (const int ranks : {2, 4}) {
+    support::PointSpec point{
+        .ops = {support::compute("load", 900'000L * ranks), support::collective("sum", 64, 100'000)}};
+    point.ops[0].op.args = R"({"match":"sum"})";
+    point.ops[0].op.detail = fmt::format(R"({{"passes":"{}"}})", ranks);
+    support::PointSpec isolated = point;
+    isolated.params = R"({"isolate":true})";
+    isolated.isolate = true;
+    add(ranks, {point, isolated});
+  }
+  const Study study = result();
+  ASSERT_EQ(study.curves.size(), 1);
+  EXPECT_EQ(study.curves[0].label, "(comm alone)");
+  EXPECT_EQ(study.curves[0].measured.at(1).time_us, 100);
+  EXPECT_THAT(study.notes, Contains(HasSubstr("different work: 1")));
+}
 
 TEST_F(StudyTest, StrongScalingFromABaseOfTwo) {
   for (const int ranks : {8, 2, 4}) {
