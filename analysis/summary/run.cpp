@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
+#include <sched.h>
 
 #include <algorithm>
 #include <atomic>
@@ -17,12 +18,16 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// Beyond this they only queue for HDF5's lock, and each takes memory.
+/// Each takes memory, and a login node is shared.
 constexpr std::size_t most_workers = 8;
 
 std::size_t workers_for(std::size_t jobs) {
-  return std::clamp<std::size_t>(std::min<std::size_t>(std::thread::hardware_concurrency(), jobs), 1,
-                                 most_workers);
+  // hardware_concurrency() would count CPUs that taskset or Slurm keeps from us.
+  cpu_set_t allowed{};
+  const std::size_t cpus = sched_getaffinity(0, sizeof allowed, &allowed) == 0
+                               ? static_cast<std::size_t>(CPU_COUNT(&allowed))
+                               : most_workers;
+  return std::clamp<std::size_t>(std::min(cpus, jobs), 1, most_workers);
 }
 
 /// Starts `job(index, worker)` in order of index. Rethrows the failure with the lowest index.
