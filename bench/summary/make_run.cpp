@@ -9,6 +9,7 @@
 
 #include "core/units.hpp"
 #include "tests/support/run_builder.hpp"
+#include "trace/writer.hpp"
 
 namespace {
 
@@ -39,7 +40,7 @@ support::PointSpec sweep_point(std::uint64_t point) {
           .iterations = iterations};
 }
 
-void roughen(trace::Header& header, trace::Rows& rows) {
+void roughen(const trace::Header& header, trace::Rows& rows) {
   support::At at{.rank = header.rank};
   for (trace::Event& event : rows.events) {
     ++at.iteration;
@@ -58,16 +59,29 @@ void roughen(trace::Header& header, trace::Rows& rows) {
 }  // namespace
 
 int main(int argc, char** argv) try {
-  if (argc != 4) {
-    std::fputs("Usage: make_run DIR RANKS EVENTS_A_RANK\nExample: make_run /tmp/run 256 100000\n", stderr);
+  if (argc != 4 && argc != 6) {
+    std::fputs(
+        "Usage: make_run DIR RANKS EVENTS_A_RANK [FIRST STEP]\n"
+        "With FIRST and STEP it writes only those ranks, so that several processes can share the work.\n"
+        "Example: make_run /tmp/run 256 100000\n",
+        stderr);
     return 2;
   }
-  support::RunBuilder builder(
-      static_cast<int>(std::clamp<std::int64_t>(parse_integer(argv[2]), 1, trace::most_ranks)));
+  const auto argument = [&](int index, std::int64_t least) {
+    return static_cast<int>(std::clamp<std::int64_t>(index < argc ? parse_integer(argv[index]) : least, least,
+                                                     trace::most_ranks));
+  };
+  const int ranks = argument(2, 1);
+  support::RunBuilder builder(ranks);
   for (std::int64_t point = 0; point * events_a_point < parse_integer(argv[3]); ++point) {
     builder.add(sweep_point(static_cast<std::uint64_t>(point)));
   }
-  builder.write(argv[1], roughen);
+  for (int rank = argument(4, 0); rank < ranks; rank += argument(5, 1)) {
+    const trace::Header header = builder.header(rank);
+    trace::Rows rows = builder.rows(rank);
+    roughen(header, rows);
+    trace::write_trace(argv[1], header, std::move(rows));
+  }
   return 0;
 } catch (const std::exception& error) {
   std::fprintf(stderr, "make_run: %s\n", error.what());

@@ -1,6 +1,7 @@
 """Times `crosstalk summary` on generated runs, beside baselines that must give the same figures.
 
-Example: cmake --build build --target crosstalk make_run && python3 bench/summary/speed.py
+Example: cmake --build build --target crosstalk make_run && python3 bench/summary/speed.py --case base
+Runs are generated on all cores, and timed on --cores of them, from the page cache, with 1,024 open files.
 The python3 needs h5py and pandas. The large runs take 2.5 GB of the temporary folder, one at a time.
 """
 
@@ -68,11 +69,28 @@ def check_same(name: str, theirs: Trial, ours: Trial) -> None:
                 sys.exit(f"{name} gives {column} = {value}, and crosstalk {our_row[column]}")
 
 
+def generate(case: Case, build: Path, folder: str, processes: int) -> None:
+    command = [str(build / "bench" / "make_run"), folder, str(case.ranks), str(case.events)]
+    writers = [subprocess.Popen([*command, str(first), str(processes)]) for first in range(processes)]
+    statuses = [writer.wait() for writer in writers]
+    if any(statuses):
+        sys.exit(f"{' '.join(command)} failed")
+
+
+def choose_cpus(count: int) -> set[int]:
+    """One thread of each core, unless there are too few cores."""
+    allowed = sorted(os.sched_getaffinity(0))
+    siblings = [Path(f"/sys/devices/system/cpu/cpu{cpu}/topology/thread_siblings_list") for cpu in allowed]
+    cores = [path.read_text() if path.exists() else str(path) for path in siblings]
+    turns = sorted((cores[:index].count(cores[index]), cpu) for index, cpu in enumerate(allowed))
+    return {cpu for _, cpu in turns[:count]}
+
+
 def measure(case: Case, build: Path, folder: str, repeats: int) -> None:
-    subprocess.run([build / "bench" / "make_run", folder, str(case.ranks), str(case.events)], check=True)
     events = case.ranks * case.events
     size = sum(path.stat().st_size for path in Path(folder).iterdir())
-    print(f"\n{case.ranks} ranks x {case.events:,} events, {size / events:.1f} bytes an event")
+    print(f"\n{case.ranks} ranks x {case.events:,} events, {size / events:.1f} bytes an event", end=", ")
+    print(f"on CPUs {sorted(os.sched_getaffinity(0))}")
     commands = {"crosstalk": [str(build / "crosstalk"), "summary", folder, "--format", "json"]}
     commands |= {name: [sys.executable, str(HERE / "baselines.py"), name, folder] for name in case.baselines}
     rounds = [{name: trial(command) for name, command in commands.items()} for _ in range(repeats)]
@@ -93,15 +111,22 @@ def main() -> None:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
-    parser.add_argument("--case", action="append", choices=CASES, help="default: all")
+    parser.add_argument("--case", action="append", choices=CASES, help="may be repeated (default: all)")
     parser.add_argument("--build", type=Path, default=HERE.parents[1] / "build")
     parser.add_argument(
         "--repeats", type=int, default=3, help="times are medians of this many, taken in turn"
     )
+    parser.add_argument("--cores", type=int, default=2, help="for the timed part (default: 2)")
     options = parser.parse_args()
+    if min(options.cores, options.repeats) < 1:
+        parser.error("--cores and --repeats must be at least 1")
+    all_cpus, timed_cpus = os.sched_getaffinity(0), choose_cpus(options.cores)
     resource.setrlimit(resource.RLIMIT_NOFILE, (OPEN_FILES, OPEN_FILES))
     for name in options.case or CASES:
         with TemporaryDirectory() as folder:
+            os.sched_setaffinity(0, all_cpus)
+            generate(CASES[name], options.build.resolve(), folder, len(all_cpus))
+            os.sched_setaffinity(0, timed_cpus)
             measure(CASES[name], options.build.resolve(), folder, options.repeats)
 
 
