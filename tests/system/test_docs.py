@@ -1,0 +1,93 @@
+"""The `crosstalk` commands in the manual's sh blocks work as they are written.
+
+Each runs in a folder of its own, which holds the inputs that it names. A launcher line gets two ranks, and
+a measurement gets the CPU device and a time limit.
+"""
+
+import re
+import shlex
+import shutil
+from itertools import pairwise
+
+import pytest
+
+from harness import LAUNCHER, PROGRAM, ROOT
+
+COMMAND = re.compile(r"(?P<launcher>(?:mpirun|mpiexec|srun) .*? )?(?:build/)?crosstalk (?P<words>.*)")
+MAY_FIND = ("compare", "diagnose", "doctor")  # they exit with 1 for a finding
+SCENARIO = """format = 1
+[params]
+size = "4MiB"
+[[op]]
+name = "sum"
+kind = "all_reduce"
+lane = "comm"
+size = "$size"
+"""
+# The names that the manual gives its inputs, by what stands in for them.
+INPUTS = {
+    "4-ranks": ["results", "health", "step", "overlap", "run-32"],
+    "3-ranks": ["run-16"],
+    "2-ranks": ["run-8"],
+    "scenario.toml": ["mine.toml", "step.toml"],
+    "logs/sweep.log": ["all_reduce.log"],
+    "logs": ["pairwise-logs"],
+    "imported-0": ["before", "old-launches", "a1"],
+    "imported-1": ["after", "new-launches", "b1"],
+    "imported-2": ["a2"],
+    "imported-3": ["b2"],
+}
+
+
+def shown_commands():
+    for page in sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]):
+        for block in re.findall(r"^```sh\n(.*?)^```", page.read_text(), re.MULTILINE | re.DOTALL):
+            for line in block.replace("\\\n", "").splitlines():
+                if COMMAND.fullmatch(line):
+                    yield pytest.param(line, id=f"{page.name}: {' '.join(line.split())}")
+
+
+@pytest.fixture(scope="module")
+def inputs(module_crosstalk):
+    folder = module_crosstalk.cwd
+    (folder / "scenario.toml").write_text(SCENARIO)
+    for ranks in (2, 3, 4):
+        words = ("scenario.toml", "--backend", "cpu", "--iterations", 6, "-o", f"{ranks}-ranks")
+        module_crosstalk("run", *words, ranks=ranks)
+    log = module_crosstalk("coll", "all_reduce", "-b", "1K", "-e", "1K", "--backend", "cpu", ranks=2).stdout
+    (folder / "logs").mkdir()
+    for launch in range(4):
+        (folder / "logs" / "sweep.log").write_text(f"launch {launch}\n{log}")
+        module_crosstalk("import", "logs/sweep.log", "-o", f"imported-{launch}")
+    return {name: folder / source for source, names in INPUTS.items() for name in names}
+
+
+def provide(words, inputs, folder):
+    """Copies in what the command reads. A bare word after `run`, `plan` or `list` is a shipped scenario."""
+    for before, word in pairwise(words):
+        source = inputs.get(word.rstrip("/"))
+        if source is None or before in ("-o", "--output", ">"):
+            continue
+        if source.is_file():
+            shutil.copy(source, folder / word)
+        elif words[0] not in ("run", "plan", "list"):
+            shutil.copytree(source, folder / word)
+
+
+@pytest.mark.parametrize("line", list(shown_commands()))
+def test_a_shown_command_works(crosstalk, inputs, tmp_path, line):
+    for command in line.split(" && "):
+        match = COMMAND.fullmatch(command)
+        words = shlex.split(match["words"], comments=True)
+        provide(words, inputs, tmp_path)
+        if ">" in words:
+            words = words[: words.index(">")]
+        if words[0] in ("run", "coll"):
+            words += ["--time-limit", "200ms", *([] if "--backend" in words else ["--backend", "cpu"])]
+        launcher = [LAUNCHER, "-n", 2] if match["launcher"] else []
+        job = crosstalk.spawn(*launcher, PROGRAM, *words)
+        result = job.wait(None)
+        # On a busy machine the limit can come before the first point, and that is status 3.
+        stopped_early = "stopped by --time-limit" in result.stderr and "0 points measured" in result.stderr
+        fine = (0, 1) if words[0] in MAY_FIND else (0,)
+        assert result.returncode in fine or stopped_early, job.describe()
