@@ -126,7 +126,8 @@ def test_a_sender_can_be_corrupted_and_no_sender_is_no_result(crosstalk: Crossta
 def test_groups_of_unequal_size_have_a_bandwidth_each_but_none_in_common(crosstalk: Crosstalk) -> None:
     path = scenario(crosstalk, ONCE, 'name = "x", lane = "a", kind = "all_reduce", size = 4096, split = "mod 2"')
     live = crosstalk("run", path, "--backend", "cpu", "--iterations", 1, "-o", "out", ranks=3).stdout
-    assert "algbw" not in live
+    figures = [word for word in live.splitlines()[-1].split() if word[0].isdigit()]
+    assert len(figures) == 3, f"only the size, the time and p50: {live}"
     rows = crosstalk.summary(crosstalk.cwd / "out")
     assert [(row["group_size"], row["busbw_GBps"] is None) for row in rows] == [(2, False), (1, True)]
 
