@@ -255,7 +255,8 @@ void LiveTable::print(std::span<const SummaryRow> rows) {
     title_ = std::move(title);
   }
   *out_ << table_->body(rows) << std::flush;
-  if (points_left_ > 0 && --points_left_ == 0) finish();
+  if (points_left_ == 1) finish();
+  if (points_left_ > 0) --points_left_;
 }
 
 void LiveTable::finish() {
