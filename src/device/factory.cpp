@@ -40,7 +40,8 @@ bool nvidia_gpu_or_driver_present() {
 bool mps_is_listening() {
   const char* folder = std::getenv("CUDA_MPS_PIPE_DIRECTORY");
   std::error_code ignored;
-  return std::filesystem::exists(std::filesystem::path(folder != nullptr ? folder : "/tmp/nvidia-mps") / "control", ignored);
+  return std::filesystem::exists(
+      std::filesystem::path(folder != nullptr ? folder : "/tmp/nvidia-mps") / "control", ignored);
 }
 
 void prepare_environment() {

@@ -38,7 +38,10 @@ bool holds_traces(const fs::path& folder) {
 }
 
 fs::path make_fresh_folder() {
-  const std::string stem = fmt::format("crosstalk-run-{:%Y%m%d-%H%M%S}", fmt::localtime(std::time(nullptr)));
+  const std::time_t now = std::time(nullptr);
+  std::tm local{};
+  localtime_r(&now, &local);
+  const std::string stem = fmt::format("crosstalk-run-{:%Y%m%d-%H%M%S}", local);
   for (int attempt = 1;; ++attempt) {
     fs::path folder = attempt == 1 ? stem : fmt::format("{}-{}", stem, attempt);
     if (mkdir(folder.c_str(), 0777) == 0) return folder;

@@ -101,6 +101,8 @@ Outline Executor::State::outline(const plan::Point& point) {
     figures.push_back(description.longest.count());
     for (const ops::Need& need : description.needs) figures.push_back(need.bytes);
   }
+  figures.push_back(
+      std::ranges::any_of(descriptions, [](const auto& one) { return !one.unsupported.empty(); }) ? 1 : 0);
   agreement.largest(figures);
   Outline result{.nccl_lanes = nccl_lanes(point, descriptions)};
   auto figure = figures.begin();
@@ -109,10 +111,7 @@ Outline Executor::State::outline(const plan::Point& point) {
                                 options.ranks_per_device);
     for (ops::Need& need : description.needs) need.bytes = *figure++;
   }
-  std::array<std::int64_t, 1> refused{
-      std::ranges::any_of(descriptions, [](const auto& one) { return !one.unsupported.empty(); })};
-  agreement.largest(refused);
-  if (refused[0] != 0) return result;
+  if (const bool refused = figures.back() != 0; refused) return result;
   result.layout = ops::lay_out(point, descriptions, cache_bytes);
   result.shortage = room.shortage(result.layout.bytes, place.per_rank, place.one_gpu ? place.per_rank : 1);
   return result;

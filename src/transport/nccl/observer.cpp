@@ -6,10 +6,6 @@
 #include <utility>
 
 namespace crosstalk::transport {
-namespace {
-
-constexpr int collective_events = 1 << 1;
-constexpr int message_events = 1 << 2;
 
 /// The layout of version 4 of the plugin interface's event, when it is a collective.
 struct CollectiveEvent {
@@ -28,6 +24,11 @@ struct CollectiveEvent {
   const char* algorithm;
   const char* protocol;
 };
+
+namespace {
+
+constexpr int collective_events = 1 << 1;
+constexpr int message_events = 1 << 2;
 
 /// NCCL has one plugin, and one mask of wanted events, per process.
 struct Observer {
@@ -70,14 +71,16 @@ int ignore_state(void* /*handle*/, int /*state*/, void* /*arguments*/) { return 
 }  // namespace
 
 struct ProfilerPlugin {
-  const char* name = "crosstalk";
-  decltype(&attach) init = attach;
-  decltype(&start_event) start = start_event;
-  decltype(&ignore_handle) stop = ignore_handle;
-  decltype(&ignore_state) record_state = ignore_state;
-  decltype(&ignore_handle) finalize = ignore_handle;
+  const char* name;
+  decltype(&attach) init;
+  decltype(&start_event) start;
+  decltype(&ignore_handle) stop;
+  decltype(&ignore_state) record_state;
+  decltype(&ignore_handle) finalize;
 };
-extern "C" const ProfilerPlugin ncclProfiler_v4{};  // NOLINT(readability-identifier-naming)
+// NOLINTNEXTLINE(readability-identifier-naming)
+extern "C" const ProfilerPlugin ncclProfiler_v4{"crosstalk",   attach,       start_event,
+                                                ignore_handle, ignore_state, ignore_handle};
 
 void begin_observing_nccl() {
   const std::scoped_lock lock(observer().mutex);
