@@ -3,7 +3,10 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cerrno>
+#include <cstdio>
 #include <cstring>
+#include <system_error>
 
 #include "trace/column.hpp"
 #include "trace/columns.hpp"
@@ -45,29 +48,58 @@ void append_column(ColumnWriter column, const std::vector<Row>& rows, T Row::* m
   column.close();
 }
 
-}  // namespace
-
-Draft::Draft(const std::filesystem::path& path, const Header& header, Codec& codec) : codec_(&codec) {
+void create_tables(const std::filesystem::path& path) {
   constexpr std::size_t first_text_width = 16;
-  const auto held = h5::lock();
   const h5::Id creation = group_creation(H5P_FILE_CREATE);
   // A column's last chunk is replaced as it grows. Without this, its old place is lost at each close.
   h5::check(H5Pset_file_space_strategy(creation.get(), H5F_FSPACE_STRATEGY_FSM_AGGR, true, 1), "");
-  file_ = h5::own(H5Fcreate(path.c_str(), H5F_ACC_EXCL, creation.get(), h5::file_access().get()), "");
+  h5::Id file = h5::own(H5Fcreate(path.c_str(), H5F_ACC_EXCL, creation.get(), h5::file_access().get()), "");
+  const h5::Id group = group_creation(H5P_GROUP_CREATE);
+  tables([&]<class Row>(const char* table, std::vector<Row> Rows::*) {
+    h5::own(H5Gcreate2(file.get(), table, H5P_DEFAULT, group.get(), H5P_DEFAULT), table);
+    columns<Row>([&]<class T>(const char* name, T Row::*) {
+      ColumnWriter::create(file.get(), fmt::format("/{}/{}", table, name), h5::type_of<T>(), chunk_bytes<Row>,
+                           first_text_width);
+    });
+  });
+  h5::check(H5Fclose(file.release()), "");
+}
+
+using Stream = Handle<std::FILE*, std::fclose>;
+
+void check_stream(bool fine) {
+  if (!fine) throw h5::Error(std::generic_category().message(errno));
+}
+
+/// Creating the empty columns takes as long as all else in a small file, so HDF5 does it once in a process,
+/// and later files start as copies.
+std::filesystem::path with_empty_tables(const std::filesystem::path& path) {
+  const auto held = h5::lock();
+  static const Bytes image = [&] {
+    create_tables(path);
+    Bytes bytes(std::filesystem::file_size(path));
+    const Stream in(std::fopen(path.c_str(), "rbe"));
+    check_stream(in && std::fread(bytes.data(), bytes.size(), 1, in.get()) == 1);
+    std::filesystem::remove(path);
+    return bytes;
+  }();
+  Stream out(std::fopen(path.c_str(), "wbxe"));
+  check_stream(out && std::fwrite(image.data(), image.size(), 1, out.get()) == 1);
+  check_stream(std::fclose(out.release()) == 0);
+  return path;
+}
+
+}  // namespace
+
+Draft::Draft(const std::filesystem::path& path, const Header& header, Codec& codec)
+    : Draft(with_empty_tables(path), codec) {
+  const auto held = h5::lock();
   h5::write_attribute(file_.get(), "format_version", format_version);
   h5::write_attribute(file_.get(), "run_id", header.run_id);
   h5::write_attribute(file_.get(), "rank", header.rank);
   h5::write_attribute(file_.get(), "world_size", header.world_size);
   h5::write_attribute(file_.get(), "host", header.host);
   h5::write_attribute(file_.get(), "backend", header.backend);
-  const h5::Id group = group_creation(H5P_GROUP_CREATE);
-  tables([&]<class Row>(const char* table, std::vector<Row> Rows::*) {
-    h5::own(H5Gcreate2(file_.get(), table, H5P_DEFAULT, group.get(), H5P_DEFAULT), table);
-    columns<Row>([&]<class T>(const char* name, T Row::*) {
-      ColumnWriter::create(file_.get(), fmt::format("/{}/{}", table, name), h5::type_of<T>(),
-                           chunk_bytes<Row>, first_text_width);
-    });
-  });
 }
 
 Draft::Draft(const std::filesystem::path& path, Codec& codec) : codec_(&codec) {
