@@ -32,7 +32,9 @@ params = { copies = 1 }
 
 
 def cost_rows(build: Path) -> list[Row]:
-    ns = json.loads(subprocess.run([build / "bench" / "timing_cost"], stdout=subprocess.PIPE, check=True).stdout)
+    ns = json.loads(
+        subprocess.run([build / "bench" / "timing_cost"], stdout=subprocess.PIPE, check=True).stdout
+    )
     us = {name: f"{value / 1000:.3f} us" for name, value in ns.items()}
     rows = [
         (
@@ -53,7 +55,9 @@ def cost_rows(build: Path) -> list[Row]:
     for kernel in ("2 to 3 us", "20 us", "500 us"):
         ours, hand = f"our {kernel}", f"hand {kernel}"
         met = abs(ns[ours] / ns[hand] - 1) <= 0.01
-        rows.append((f"Headline of a {kernel} kernel", us[ours], f"hand-written loop {us[hand]}", "within 1%", met))
+        rows.append(
+            (f"Headline of a {kernel} kernel", us[ours], f"hand-written loop {us[hand]}", "within 1%", met)
+        )
     return rows
 
 
@@ -62,13 +66,21 @@ def trace_rows(build: Path, launcher: str, folder: Path) -> list[Row]:
 
     def run(ranks: int, iterations: int, *more: str) -> Path:
         output = folder / f"{ranks}-ranks-{len(more)}"
-        start = [*shlex.split(launcher), str(ranks), str(build / "crosstalk"), "run", str(folder / "ops.toml")]
+        start = [
+            *shlex.split(launcher),
+            str(ranks),
+            str(build / "crosstalk"),
+            "run",
+            str(folder / "ops.toml"),
+        ]
         options = ["--backend", "cuda", "--share-gpu", "--iterations", str(iterations), "-o", str(output)]
         subprocess.run([*start, *options, *more], stdout=subprocess.DEVNULL, check=True, timeout=300)
         return output / f"rank-{ranks - 1:05}.h5"
 
     def gpu_bound(file: h5py.File) -> float:
-        return float(file["telemetry/value"][:][file["telemetry/counter"][:] == b"device_clock_error_ns"].max())
+        return float(
+            file["telemetry/value"][:][file["telemetry/counter"][:] == b"device_clock_error_ns"].max()
+        )
 
     alone = run(1, 50_000)
     with h5py.File(alone) as file:

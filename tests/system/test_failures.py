@@ -200,3 +200,23 @@ def test_wrong_data_is_a_finding_and_has_no_time(crosstalk: Crosstalk, tmp_path:
     assert {(row["status"], row["time_us"]) for row in crosstalk.summary(tmp_path / "out", status=None)} == {
         ("failed", None)
     }
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize("event", ["hang", "SIGTERM", "SIGKILL"])
+def test_streams_that_wait_for_a_peer_leave_the_gpu_usable(
+    crosstalk: Crosstalk, tmp_path: Path, event: str
+) -> None:
+    run = command(tmp_path, 2000, "cuda", ranks=2)
+    with run[1].open("a") as scenario:
+        scenario.write('[[op]]\nname = "halo"\nkind = "exchange"\nlane = "peer"\nvia = "p2p"\nsize = 4096\n')
+    if event == "hang":
+        result = crosstalk(*run, "--inject", "hang:1", "--timeout", "5s", ranks=2, status=3)
+        assert "rank 1 on" in messages(result.stderr)
+    else:
+        job = start_measuring(crosstalk, *run, ranks=2)
+        os.kill(job.rank_pids()[1], signal.Signals[event])
+        assert job.wait(status=None).returncode != 0
+    assert not read_ranks(tmp_path / "out")[0].attrs["complete"]
+    again = crosstalk.measure(run[1], "--set", "size=64", "--iterations", 3, ranks=2, backend="cuda")
+    assert {row["status"] for row in crosstalk.summary(again)} == {"ok"}

@@ -13,7 +13,7 @@ from harness import Crosstalk
 
 TYPES = "int8,uint8,int32,uint32,int64,uint64,half,float,double,bfloat16,f8e4m3,f8e5m2"
 # One batch of one iteration, and the check.
-ONCE = '[measure]\nbatch = 1\nwarmup = 0\n'
+ONCE = "[measure]\nbatch = 1\nwarmup = 0\n"
 JITTER = {"CROSSTALK_CPU_JITTER": "100us"}
 
 
@@ -27,7 +27,9 @@ def scenario(crosstalk: Crosstalk, body: str, *ops: str) -> Path:
 
 def table(folder: Path, name: str, rank: int = 0) -> pd.DataFrame:
     with h5py.File(folder / f"rank-{rank:05}.h5") as file:
-        return pd.DataFrame({key: (d.asstr() if d.dtype.kind in "OS" else d)[:] for key, d in file[name].items()})
+        return pd.DataFrame(
+            {key: (d.asstr() if d.dtype.kind in "OS" else d)[:] for key, d in file[name].items()}
+        )
 
 
 def events(folder: Path, rank: int = 0) -> pd.DataFrame:
@@ -83,7 +85,9 @@ def test_every_type_and_reduction_is_right(crosstalk: Crosstalk, backend: str, r
     assert set(found.status) == {"ok"}, found[found.status != "ok"].to_string()
 
 
-@pytest.mark.parametrize(("ranks", "devices", "threads"), [(4, 1, "one"), (1, 4, "one"), (2, 2, "per-device")])
+@pytest.mark.parametrize(
+    ("ranks", "devices", "threads"), [(4, 1, "one"), (1, 4, "one"), (2, 2, "per-device")]
+)
 def test_exchanges_deliver_however_devices_are_spread(
     crosstalk: Crosstalk, backend: str, ranks: int, devices: int, threads: str
 ) -> None:
@@ -103,7 +107,9 @@ def test_exchanges_deliver_however_devices_are_spread(
 
 def test_a_damaged_byte_is_caught_in_every_transport(crosstalk: Crosstalk, backend: str) -> None:
     path = scenario(
-        crosstalk, f'[params]\nvia = "mpi"\n{ONCE}', 'name = "x", lane = "a", kind = "sendrecv", via = "$via", size = 1000'
+        crosstalk,
+        f'[params]\nvia = "mpi"\n{ONCE}',
+        'name = "x", lane = "a", kind = "sendrecv", via = "$via", size = 1000',
     )
     options = ("--set", f"via={transports(backend)}", "--inject", "corrupt:1", "--iterations", 1)
     found = outcomes(crosstalk.measure(path, *options, ranks=2, backend=backend, status=1))
@@ -124,7 +130,9 @@ def test_a_sender_can_be_corrupted_and_no_sender_is_no_result(crosstalk: Crossta
 
 
 def test_groups_of_unequal_size_have_a_bandwidth_each_but_none_in_common(crosstalk: Crosstalk) -> None:
-    path = scenario(crosstalk, ONCE, 'name = "x", lane = "a", kind = "all_reduce", size = 4096, split = "mod 2"')
+    path = scenario(
+        crosstalk, ONCE, 'name = "x", lane = "a", kind = "all_reduce", size = 4096, split = "mod 2"'
+    )
     live = crosstalk("run", path, "--backend", "cpu", "--iterations", 1, "-o", "out", ranks=3).stdout
     figures = [word for word in live.splitlines()[-1].split() if word[0].isdigit()]
     assert len(figures) == 3, f"only the size, the time and p50: {live}"
@@ -186,7 +194,11 @@ def test_the_hosts_step_lies_inside_each_handoff(crosstalk: Crosstalk, backend: 
 
 
 def test_a_point_that_cannot_fit_is_unsupported_and_the_rest_runs(crosstalk: Crosstalk, backend: str) -> None:
-    path = scenario(crosstalk, f'[params]\nsize = ["8T", 64]\n{ONCE}', 'name = "x", lane = "a", kind = "copy", size = "$size"')
+    path = scenario(
+        crosstalk,
+        f'[params]\nsize = ["8T", 64]\n{ONCE}',
+        'name = "x", lane = "a", kind = "copy", size = "$size"',
+    )
     found = outcomes(crosstalk.measure(path, "--iterations", 1, backend=backend))
     assert list(found.status) == ["unsupported", "ok"]
     assert re.search(r"needs 16 TiB \(17592186044416 bytes\) and has .* free", found.reason[0])
@@ -237,7 +249,8 @@ def test_graphs_gates_and_timers_trace_every_iteration(crosstalk: Crosstalk) -> 
 def test_nccl_does_what_it_is_told_and_says_so(crosstalk: Crosstalk) -> None:
     path = scenario(
         crosstalk,
-        '[params]\nalgorithm = ["ring", "tree"]\nprotocol = ["ll", "simple"]\nkind = ["all_reduce", "broadcast"]\n' + ONCE,
+        '[params]\nalgorithm = ["ring", "tree"]\nprotocol = ["ll", "simple"]\nkind = ["all_reduce", "broadcast"]\n'
+        + ONCE,
         'name = "x", lane = "a", kind = "$kind", size = "1M", algorithm = "$algorithm", protocol = "$protocol", max_ctas = 1',
     )
     folder = crosstalk.measure(path, "--iterations", 1, ranks=2, backend="cuda")
@@ -245,7 +258,11 @@ def test_nccl_does_what_it_is_told_and_says_so(crosstalk: Crosstalk) -> None:
         if (point.kind, point.algorithm) == ("broadcast", "tree"):
             assert point.status == "unsupported"
         else:
-            assert json.loads(detail.lower()) == {"algorithm": point.algorithm, "protocol": point.protocol, "channels": "1"}
+            assert json.loads(detail.lower()) == {
+                "algorithm": point.algorithm,
+                "protocol": point.protocol,
+                "channels": "1",
+            }
 
 
 @pytest.mark.gpu
