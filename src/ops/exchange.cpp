@@ -27,8 +27,8 @@ std::vector<int> grid_sides(int members, int dimensions) {
     for (; members % factor == 0; members /= factor) factors.push_back(factor);
   }
   std::vector<int> sides(dimensions, 1);
-  for (auto factor = factors.rbegin(); factor != factors.rend(); ++factor)
-    *std::ranges::min_element(sides) *= *factor;
+  std::ranges::reverse(factors);
+  for (const int factor : factors) *std::ranges::min_element(sides) *= factor;
   std::ranges::sort(sides, std::greater());
   return sides;
 }
