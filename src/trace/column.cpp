@@ -42,31 +42,6 @@ herr_t read_chunk(hid_t dataset, hsize_t first, std::uint32_t& skipped_filters, 
 
 Column::Column(hid_t file, std::string path, Type type, Codec& codec)
     : path_(std::move(path)), type_(type), codec_(&codec) {
-  open(file);
-}
-
-Column::Column(Source& source, std::string path, Type type, Codec& codec)
-    : path_(std::move(path)),
-      type_(type),
-      codec_(&codec),
-      source_(&source),
-      direct_(source.direct().column(path_, type)) {
-  if (direct_) {
-    size_ = direct_->rows;
-    width_ = direct_->width;
-    chunk_rows_ = direct_->chunk_rows;
-    if (fits(source.bytes())) return;
-  }
-  open(source.library());
-}
-
-bool Column::fits(std::uint64_t file_bytes) const {
-  return chunk_rows_ > 0 &&
-         std::max<std::uint64_t>(size_, chunk_rows_) <= file_bytes * greatest_expansion / width_;
-}
-
-void Column::open(hid_t file) {
-  direct_.reset();
   const auto held = h5::lock();
   dataset_ = own(H5Dopen2(file, path_.c_str(), H5P_DEFAULT), path_);
   const Id space = own(H5Dget_space(dataset_.get()), path_);
@@ -94,7 +69,10 @@ void Column::inspect(std::uint64_t file_bytes) {
   stored_limit_ = file_bytes;
   const bool stored =
       chunked_ || (H5Dget_storage_size(dataset_.get()) > 0 && H5Pget_external_count(creation.get()) == 0);
-  if (size_ > 0 && !(stored && fits(file_bytes))) refuse("claims more rows than the file holds");
+  const std::uint64_t most_rows = file_bytes * greatest_expansion / width_;
+  if (size_ > 0 && (!stored || chunk_rows == 0 || std::max<std::uint64_t>(size_, chunk_rows) > most_rows)) {
+    refuse("claims more rows than the file holds");
+  }
   own_layout_ = chunked_ && has_own_filters(creation.get(), !text) &&
                 (text ? H5Tis_variable_str(stored_type_.get()) == 0
                       : H5Tequal(stored_type_.get(), h5::native(type_)) > 0);
@@ -113,26 +91,7 @@ Cells Column::from(std::uint64_t row) {
   return {&chunk_[skipped * width_], chunk_count_ - skipped, width_};
 }
 
-bool Column::load_directly(std::uint64_t first) {
-  if (!direct_) return false;
-  const DirectFile& file = source_->direct();
-  const std::optional<Extent> place = file.chunk(*direct_, first / chunk_rows_);
-  if (place && file.read(place->address, codec_->stored(place->bytes))) {
-    decode(place->bytes, first);
-    return true;
-  }
-  open(source_->library());
-  return false;
-}
-
-void Column::decode(std::size_t stored_bytes, std::uint64_t first) {
-  chunk_.resize(chunk_rows_ * width_);
-  if (!codec_->decode(stored_bytes, shuffle(), chunk_))
-    refuse(fmt::format("fails its checksum at row {}", first));
-}
-
 void Column::load(std::uint64_t first) {
-  if (load_directly(first)) return;
   auto held = h5::lock();
   const hsize_t offset = first;
   hsize_t stored_bytes = 0;
@@ -147,7 +106,9 @@ void Column::load(std::uint64_t first) {
     check(read_chunk(dataset_.get(), offset, skipped_filters, stored), path_);
     if (skipped_filters == 0) {
       held.unlock();
-      decode(stored.size(), first);
+      chunk_.resize(chunk_rows_ * width_);
+      if (!codec_->decode(stored.size(), shuffle(), chunk_))
+        refuse(fmt::format("fails its checksum at row {}", first));
       return;
     }
   }

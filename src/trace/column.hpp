@@ -6,13 +6,11 @@
 #include <cstdint>
 #include <cstring>
 #include <functional>
-#include <optional>
 #include <string>
 #include <string_view>
 
 #include "trace/codec.hpp"
 #include "trace/hdf5.hpp"
-#include "trace/source.hpp"
 
 namespace crosstalk::trace {
 
@@ -39,13 +37,11 @@ struct Cells {
 /// No file that we wrote unpacks to more than this many times its size, so none may claim to.
 constexpr std::uint64_t greatest_expansion = 2000;
 
-/// Reads a chunk at a time. Chunks with our own filters are decoded outside HDF5's lock; any other layout or
+/// Reads a chunk at a time. Chunks in our own layout are decoded outside HDF5's lock; any other layout or
 /// type, as left by h5repack or h5py, goes through the library.
 class Column {
  public:
   Column(hid_t file, std::string path, h5::Type type, Codec& codec);
-  /// It does without the library for as long as it can.
-  Column(Source& source, std::string path, h5::Type type, Codec& codec);
 
   [[nodiscard]] std::uint64_t size() const { return size_; }
   /// The values from `row` to the end of its chunk, until the next call.
@@ -54,12 +50,8 @@ class Column {
  private:
   friend class ColumnWriter;
 
-  void open(hid_t file);
   void inspect(std::uint64_t file_bytes);
-  [[nodiscard]] bool fits(std::uint64_t file_bytes) const;
   void load(std::uint64_t first);
-  [[nodiscard]] bool load_directly(std::uint64_t first);
-  void decode(std::size_t stored_bytes, std::uint64_t first);
   void load_through_library(std::uint64_t first);
   void load_variable_text(hid_t memory, hid_t part, std::size_t count);
   [[nodiscard]] std::size_t shuffle() const { return type_ == h5::Type::text ? 0 : width_; }
@@ -68,9 +60,7 @@ class Column {
   std::string path_;
   h5::Type type_;
   Codec* codec_;
-  Source* source_ = nullptr;
-  std::optional<DirectColumn> direct_;
-  h5::Id dataset_;  // open only if direct_ is empty
+  h5::Id dataset_;
   h5::Id stored_type_;
   std::uint64_t size_ = 0;
   std::size_t width_ = 0;

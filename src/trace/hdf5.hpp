@@ -11,9 +11,9 @@
 #include <stdexcept>
 #include <string>
 #include <string_view>
+#include <type_traits>
 
 #include "core/handle.hpp"
-#include "trace/type.hpp"
 
 namespace crosstalk::trace::h5 {
 
@@ -38,6 +38,24 @@ Result check(Result result, std::string_view what) {
 }
 
 inline Id own(hid_t id, std::string_view what) { return Id(check(id, what)); }
+
+enum class Type : std::uint8_t { int32, uint32, int64, real, text };
+
+template <class T>
+constexpr Type type_of() {
+  if constexpr (std::is_same_v<T, std::int32_t>) {
+    return Type::int32;
+  } else if constexpr (std::is_same_v<T, std::uint32_t>) {
+    return Type::uint32;
+  } else if constexpr (std::is_same_v<T, std::int64_t>) {
+    return Type::int64;
+  } else if constexpr (std::is_same_v<T, double>) {
+    return Type::real;
+  } else {
+    static_assert(std::is_same_v<T, std::string>);
+    return Type::text;
+  }
+}
 
 /// Of a number. It belongs to the library.
 hid_t native(Type type);

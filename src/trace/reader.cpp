@@ -1,6 +1,7 @@
 #include "trace/reader.hpp"
 
 #include <fmt/format.h>
+#include <sys/file.h>
 
 #include <algorithm>
 #include <map>
@@ -67,11 +68,11 @@ struct Reader::State {
     std::uint64_t end = 0;
   };
 
-  explicit State(const std::filesystem::path& path) : source(path) {}
-
-  Source source;
+  std::filesystem::path path;
+  std::uint64_t file_bytes = 0;
   Header header;
   Codec codec;
+  h5::Id file;
   std::map<std::string, Column, std::less<>> open_columns;
 
   template <class Work>
@@ -81,26 +82,43 @@ struct Reader::State {
     } catch (const h5::Error& error) {
       throw InputError(
           fmt::format("{}: damaged trace ({}); move it out of the folder to read the other ranks",
-                      source.path().string(), error.what()));
+                      path.string(), error.what()));
     }
   }
 
-  void read_header() {
-    if (!source.has("format_version")) {
-      throw InputError(fmt::format("{}: this HDF5 file is not a Crosstalk trace", source.path().string()));
+  void open() {
+    std::error_code error;
+    file_bytes = std::filesystem::file_size(path, error);
+    if (error) throw InputError(fmt::format("{}: cannot read it: {}", path.string(), error.message()));
+    const auto held = h5::lock();
+    try {
+      file = h5::own(H5Fopen(path.c_str(), H5F_ACC_RDONLY, h5::file_access().get()), "");
+    } catch (const h5::Error& cause) {
+      throw InputError(fmt::format("{}: cannot open it as a trace: {}", path.string(), cause.what()));
     }
-    const int version = source.integer("format_version");
+    // Where locks work, this keeps a running job from reusing the file as its second copy while we read.
+    void* descriptor = nullptr;
+    h5::check(H5Fget_vfd_handle(file.get(), H5P_DEFAULT, &descriptor), "");
+    flock(*static_cast<int*>(descriptor), LOCK_SH | LOCK_NB);
+    read_header();
+  }
+
+  void read_header() {
+    if (h5::check(H5Aexists(file.get(), "format_version"), "format_version") == 0) {
+      throw InputError(fmt::format("{}: this HDF5 file is not a Crosstalk trace", path.string()));
+    }
+    const int version = h5::integer_attribute(file.get(), "format_version");
     if (version > format_version) {
       throw InputError(
           fmt::format("{}: the trace has format {}, and this program reads up to {}; use a newer one",
-                      source.path().string(), version, format_version));
+                      path.string(), version, format_version));
     }
-    header = {.run_id = source.text("run_id"),
-              .rank = source.integer("rank"),
-              .world_size = source.integer("world_size"),
-              .host = source.text("host"),
-              .backend = source.text("backend"),
-              .complete = source.integer("complete") != 0};
+    header = {.run_id = h5::text_attribute(file.get(), "run_id"),
+              .rank = h5::integer_attribute(file.get(), "rank"),
+              .world_size = h5::integer_attribute(file.get(), "world_size"),
+              .host = h5::text_attribute(file.get(), "host"),
+              .backend = h5::text_attribute(file.get(), "backend"),
+              .complete = h5::integer_attribute(file.get(), "complete") != 0};
     if (version < 1 || header.rank < 0 || header.rank >= header.world_size ||
         header.world_size > most_ranks) {
       throw h5::Error(fmt::format("format {}, rank {} of {}", version, header.rank, header.world_size));
@@ -110,7 +128,7 @@ struct Reader::State {
   template <class Row, class T>
   Column& column(std::string_view table, std::string_view name, T Row::* /*member*/) {
     const std::string full = fmt::format("/{}/{}", table, name);
-    return open_columns.try_emplace(full, source, full, h5::type_of<T>(), codec).first->second;
+    return open_columns.try_emplace(full, file.get(), full, h5::type_of<T>(), codec).first->second;
   }
 
   /// Its length is the table's. If rows belong to a point or an op, it says to which.
@@ -120,7 +138,7 @@ struct Reader::State {
     columns<Row>([&](std::string_view name, auto member) {
       if (first == nullptr) first = &column(table, name, member);
     });
-    if (first->size() > source.bytes() * greatest_expansion / sizeof(Row)) {
+    if (first->size() > file_bytes * greatest_expansion / sizeof(Row)) {
       throw h5::Error(fmt::format("/{} claims more rows than the file holds", table));
     }
     return *first;
@@ -170,13 +188,13 @@ struct Reader::State {
     std::vector<Loader<Row>> steps;
     columns<Row>([&]<class T>(std::string_view name, T Row::* member) {
       if (name != key_column<Row> && !selects(selection, table, name)) return;
-      Column& values = column(table, name, member);
-      if (values.size() != first_column<Row>(table).size()) {
+      Column& source = column(table, name, member);
+      if (source.size() != first_column<Row>(table).size()) {
         throw h5::Error(fmt::format("/{}/{} is not as long as the table's other columns", table, name));
       }
-      steps.push_back([&values, member](std::uint64_t first, std::span<Row> rows) {
+      steps.push_back([&source, member](std::uint64_t first, std::span<Row> rows) {
         for (std::size_t done = 0; done < rows.size();) {
-          const Cells cells = values.from(first + done);
+          const Cells cells = source.from(first + done);
           const auto part = rows.subspan(done, std::min(cells.count, rows.size() - done));
           for (std::size_t i = 0; i < part.size(); ++i) part[i].*member = cells.get<T>(i);
           done += part.size();
@@ -225,13 +243,14 @@ struct Reader::State {
   }
 };
 
-Reader::Reader(const std::filesystem::path& path) : state_(std::make_unique<State>(path)) {
-  state_->naming_the_file([&] { state_->read_header(); });
+Reader::Reader(const std::filesystem::path& path) : state_(std::make_unique<State>()) {
+  state_->path = path;
+  state_->naming_the_file([&] { state_->open(); });
 }
 
 Reader::~Reader() = default;
 
-const std::filesystem::path& Reader::path() const { return state_->source.path(); }
+const std::filesystem::path& Reader::path() const { return state_->path; }
 const Header& Reader::header() const { return state_->header; }
 
 std::uint64_t Reader::size(std::string_view table) {
