@@ -11,7 +11,7 @@ namespace {
 
 /// A step that has lasted this long may be waiting for a rank that has failed.
 constexpr Duration suspicious_wait = std::chrono::milliseconds(250);
-/// After SIGTERM, mpirun leaves a second. If the ranks have not stopped in step by then, save anyway.
+/// If the ranks have not stopped in step this long after SIGTERM, each records where it stands.
 constexpr Duration save_after_interrupt = std::chrono::milliseconds(200);
 constexpr Duration abandon_after_interrupt = std::chrono::seconds(2);
 
@@ -133,7 +133,10 @@ void Guard::on_pulse(const cluster::Pulse& pulse) {
 void Guard::on_interrupt(const cluster::Pulse& pulse, Recorder* recorder) {
   const std::string message = fmt::format("stopped by {}", signal_name(pulse.signal));
   if (pulse.since_signal >= abandon_after_interrupt) abandon("stopped", message);
-  if (recorder == nullptr || pulse.since_signal < save_after_interrupt) return;
+  if (recorder == nullptr) return;
+  // Finished points are saved at once: SIGKILL follows after a second from Open MPI 4, and much sooner from 5.
+  if (recorder->at_risk() > Duration(0)) recorder->publish_unless_busy();
+  if (pulse.since_signal < save_after_interrupt) return;
   {
     const std::lock_guard lock(mutex_);
     if (stop_taken_over_ || std::exchange(stop_recorded_, true)) return;

@@ -27,6 +27,8 @@ foreach(file IN LISTS files)
   string(REGEX REPLACE ".*/test_(.*)\\.py" "\\1" name ${file})
   crosstalk_system_test(${name} system ${file} "not gpu and not multi_gpu")
 endforeach()
+# These look for one slow rank among four, which another test beside them could supply.
+set_tests_properties(system/diagnose system/jobs PROPERTIES RUN_SERIAL TRUE)
 crosstalk_system_test(on-gpu gpu ${CMAKE_CURRENT_SOURCE_DIR} "gpu and not multi_gpu")
 crosstalk_system_test(on-multi-gpu multi-gpu ${CMAKE_CURRENT_SOURCE_DIR} multi_gpu)
 set_tests_properties(system/on-gpu system/on-multi-gpu PROPERTIES RUN_SERIAL TRUE TIMEOUT 3600)
