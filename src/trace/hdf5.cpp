@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <thread>
 
 namespace crosstalk::trace::h5 {
 namespace {
@@ -38,7 +39,10 @@ Id open_scalar(hid_t file, const char* name) {
 
 std::unique_lock<std::recursive_mutex> lock() {
   static std::recursive_mutex mutex;
-  std::unique_lock held(mutex);
+  // Most turns take some 50 us, about what sleeping and waking would add to each.
+  std::unique_lock held(mutex, std::defer_lock);
+  for (int tries = 0; tries < 400 && !held.try_lock(); ++tries) std::this_thread::yield();
+  if (!held) held.lock();
   [[maybe_unused]] thread_local const bool prepared = [] {
     // After a failed write, HDF5 1.10 crashes in its own clean-up at exit.
     H5dont_atexit();
