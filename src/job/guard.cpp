@@ -12,7 +12,7 @@ namespace {
 /// A step that has lasted this long may be waiting for a rank that has failed.
 constexpr Duration suspicious_wait = std::chrono::milliseconds(250);
 /// If the ranks have not stopped in step this long after SIGTERM, each records where it stands.
-constexpr Duration save_after_interrupt = std::chrono::milliseconds(200);
+constexpr Duration save_after_interrupt = std::chrono::milliseconds(100);
 constexpr Duration abandon_after_interrupt = std::chrono::seconds(2);
 
 const char* signal_name(int signal) {
@@ -134,7 +134,7 @@ void Guard::on_interrupt(const cluster::Pulse& pulse, Recorder* recorder) {
   const std::string message = fmt::format("stopped by {}", signal_name(pulse.signal));
   if (pulse.since_signal >= abandon_after_interrupt) abandon("stopped", message);
   if (recorder == nullptr) return;
-  // Finished points are saved at once: SIGKILL follows after a second from Open MPI 4, and much sooner from 5.
+  // Finished points are saved at once: SIGKILL follows after 1 s from Open MPI 4, and 0.25 s from 5.
   if (recorder->at_risk() > Duration(0)) recorder->publish_unless_busy();
   if (pulse.since_signal < save_after_interrupt) return;
   {
