@@ -6,6 +6,14 @@ find_package(CLI11 REQUIRED)
 
 set(MPI_CXX_SKIP_MPICXX ON)
 find_package(MPI 3 REQUIRED COMPONENTS CXX)
+
+# Left alone, CMake can pair the library of a loaded HDF5 with the system's headers, and HDF5 then aborts.
+find_program(hdf5_wrapper NAMES h5cc h5pcc NAMES_PER_DIR)
+cmake_path(APPEND hdf5_wrapper ../.. OUTPUT_VARIABLE hdf5_prefix)
+cmake_path(NORMAL_PATH hdf5_prefix)
+if(NOT DEFINED HDF5_ROOT AND NOT DEFINED ENV{HDF5_ROOT} AND EXISTS ${hdf5_prefix}/include/hdf5.h)
+  set(HDF5_ROOT ${hdf5_prefix})
+endif()
 find_package(HDF5 1.10 REQUIRED COMPONENTS C)
 
 # Makes the imported target deps::NAME from a header and, if names follow, the first library found.
