@@ -122,8 +122,10 @@ void visit_timelines(const Run& run, std::span<const std::uint32_t> points, cons
                               "ops/receives_from", "events", "batches", "clock"}};
   selection.tables.insert(selection.tables.end(), visitor.tables.begin(), visitor.tables.end());
   std::size_t first = 0;
-  for (const trace::Range window :
-       run.windows(events_in_memory / run.ranks().size(), {points.front(), points.back() + 1})) {
+  // Each window opens every file again, which in a large job costs far more than the rows that it brings.
+  const std::uint64_t share = events_in_memory / run.ranks().size();
+  const std::uint64_t events_a_rank = std::clamp<std::uint64_t>(4096, share, 8 * share);
+  for (const trace::Range window : run.windows(events_a_rank, {points.front(), points.back() + 1})) {
     const auto end = static_cast<std::size_t>(std::ranges::lower_bound(points, window.end) - points.begin());
     if (end == first) continue;
     selection.points = {points[first], points[end - 1] + 1};
