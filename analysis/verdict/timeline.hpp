@@ -64,7 +64,7 @@ struct TimelineVisitor {
   /// For each point, by its index in `points`, and each rank that has it. One call at a time.
   std::function<void(std::size_t index, Timeline&)> rank;
   /// Optional: all ranks of the point have been seen. Between two of these calls come the timelines of at
-  /// most events_in_memory events, or of one point.
+  /// most events_in_memory events (eight times that in a large job), or of one point.
   std::function<void(std::size_t index)> done;
 };
 
