@@ -175,10 +175,9 @@ void judge_stalls(Verdict& verdict, const HandoffPoints& points) {
   }
   std::ranges::stable_sort(stalls, std::greater{}, &HandoffStall::ns);
   std::vector<std::string> causes;
-  for (const auto& [cause, text] :
-       {std::pair{StallCause::no_cpu, "the thread was waiting for a CPU"},
-        {StallCause::other, "it was not"},
-        {StallCause::unknown, "the kernel does not tell whether it had a CPU"}}) {
+  for (const auto& [cause, text] : {std::pair{StallCause::no_cpu, "the thread was waiting for a CPU"},
+                                    {StallCause::other, "it was not"},
+                                    {StallCause::unknown, "the kernel does not tell whether it had a CPU"}}) {
     if (const std::size_t count = count_stalls(stalls, cause); count > 0) {
       causes.push_back(fmt::format("in {} {}", count, text));
     }
