@@ -90,7 +90,7 @@ def test_a_shown_command_works(crosstalk, inputs, tmp_path, line):
         # On a busy machine the limit can come before the first point, and that is status 3.
         stopped_early = "stopped by --time-limit" in result.stderr and "0 points measured" in result.stderr
         fine = (0, 1) if words[0] in MAY_FIND else (0,)
-        if "via=nccl" in words:  # the CPU device cannot measure any of it
+        if any(word.endswith("=nccl") for word in words):  # the CPU device cannot measure any of it
             fine = (3,)
             assert "NCCL needs GPUs" in result.stdout or stopped_early, job.describe()
         assert result.returncode in fine or stopped_early, job.describe()
