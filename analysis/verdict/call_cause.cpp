@@ -9,12 +9,11 @@
 namespace crosstalk::analysis {
 namespace {
 
-/// To be slow is to take twice as long as alone, and at least this much longer.
 constexpr double least_lost_ns = 10'000;
 
-bool is_slow(double lost_ns, double alone_ns) { return lost_ns > std::max(alone_ns, least_lost_ns); }
-
 }  // namespace
+
+bool is_slow(double lost_ns, double alone_ns) { return lost_ns > std::max(alone_ns, least_lost_ns); }
 
 bool crosses_bus(const trace::Op& op) {
   if (op.kind != "copy") return false;
@@ -96,7 +95,8 @@ CallBlame CallInspector::blame(std::size_t track, const trace::Event& event,
   });
   const std::vector<trace::Call>& probes = timeline_->tracks[track].calls;
   const auto probe = std::ranges::lower_bound(probes, event.iteration, {}, &trace::Call::iteration);
-  if (probe != probes.end() && probe->iteration == event.iteration &&
+  // A wait that is longer than the call fell between the probe and the call.
+  if (probe != probes.end() && probe->iteration == event.iteration && probe->runqueue_ns <= event.api_ns &&
       2 * static_cast<double>(probe->runqueue_ns) >= lost) {
     return {CallCause::no_cpu, lost};
   }

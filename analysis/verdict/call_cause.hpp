@@ -61,6 +61,9 @@ class CallInspector {
   std::vector<Facts> facts_;  // by track
 };
 
+/// To be slow is to take twice as long as alone, and at least 10 us longer.
+bool is_slow(double lost_ns, double alone_ns);
+
 /// Whether an op is a copy between a device and its host, and so crosses the bus.
 bool crosses_bus(const trace::Op& op);
 bool uses_pageable_memory(const trace::Op& op);

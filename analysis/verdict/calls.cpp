@@ -14,8 +14,10 @@
 namespace crosstalk::analysis {
 namespace {
 
-/// A cause is named for a point if it costs its calls this share of the time that they take alone.
-constexpr double notable_loss = 0.5;
+/// Fewer slow calls than this share are chance.
+constexpr double notable_share = 0.1;
+/// Threads lack a CPU if they spend this share of their time in the run queue.
+constexpr double starving_share = 0.25;
 
 /// The calls of one op of one point, on all ranks.
 struct CallTimes {
@@ -41,8 +43,16 @@ struct CallTimes {
   }
 };
 
-/// By point, then by op.
-using CallPoints = std::vector<Buckets<std::string, CallTimes>>;
+struct PointCalls {
+  Buckets<std::string, CallTimes> ops;
+  double thread_ns = 0;
+  double runqueue_ns = 0;
+
+  /// A thread loses its CPU seldom and for long, so whether that falls in a call is chance.
+  [[nodiscard]] bool starved() const { return runqueue_ns > starving_share * thread_ns; }
+};
+
+using CallPoints = std::vector<PointCalls>;
 
 std::string heaviest(const std::map<std::string, double>& weights) {
   return std::ranges::max_element(weights, {}, [](const auto& entry) { return entry.second; })->first;
@@ -73,10 +83,14 @@ double read_calls(const Sweep& sweep, CallPoints& points) {
   double bus_rate = 0;
   bool probed = false;
   const auto add = [&](std::size_t index, Timeline& timeline) {
+    for (const trace::Thread& thread : timeline.threads) {
+      points[index].thread_ns += static_cast<double>(thread.wall_ns);
+      points[index].runqueue_ns += static_cast<double>(thread.runqueue_ns);
+    }
     for (const Track& track : timeline.tracks) {
       if (!is_call(track) || track.events.empty()) continue;
       probed = probed || !track.calls.empty();
-      CallTimes& times = points[index][op_stem(track.op->name)];
+      CallTimes& times = points[index].ops[op_stem(track.op->name)];
       for (const trace::Event& event : track.events) {
         times.host_ns.push_back(static_cast<double>(event.api_ns));
         times.device_ns.push_back(static_cast<double>(event.duration_ns));
@@ -86,7 +100,7 @@ double read_calls(const Sweep& sweep, CallPoints& points) {
       bus_rate = std::max(bus_rate, static_cast<double>(track.bytes) / std::max(1.0, time));
     }
   };
-  visit_timelines(sweep.run(), sweep.rows(), {.tables = {"calls"}, .rank = add});
+  visit_timelines(sweep.run(), sweep.rows(), {.tables = {"calls", "threads"}, .rank = add});
   if (!probed) throw NoVerdict("No verdict: calls need traced iterations and `probe = true`.");
   return bus_rate;
 }
@@ -96,7 +110,7 @@ void set_baselines(const Sweep& sweep, const Names& axes, CallPoints& points) {
   for (const Contest& contest : sweep.contests(axes)) {
     std::map<std::string, CallBaseline> baselines;
     for (const Measured* point : contest.points) {
-      auto& ops = points[static_cast<std::size_t>(point - sweep.points().data())];
+      auto& ops = points[static_cast<std::size_t>(point - sweep.points().data())].ops;
       for (const auto& [name, times] : ops) {
         const CallBaseline own{median(times.host_ns), median(times.device_ns)};
         ops[name].alone = baselines.try_emplace(name, own).first->second;
@@ -111,30 +125,30 @@ void blame_calls(const Sweep& sweep, double bus_rate, CallPoints& points) {
     for (std::size_t i = 0; i < timeline.tracks.size(); ++i) {
       const Track& track = timeline.tracks[i];
       if (!is_call(track) || track.events.empty()) continue;
-      CallTimes& times = points[index][op_stem(track.op->name)];
+      CallTimes& times = points[index].ops[op_stem(track.op->name)];
       for (const trace::Event& event : track.events) times.add(inspector.blame(i, event, times.alone));
     }
   };
   visit_timelines(sweep.run(), sweep.rows(), {.tables = {"calls"}, .rank = add});
 }
 
-/// The cause that costs an op most, if that is notable.
-const std::pair<const CallCause, CallTimes::Loss>* main_loss(const CallTimes& times) {
+/// The cause that costs an op most, if it touches many calls and makes the mean call slow.
+const std::pair<const CallCause, CallTimes::Loss>* main_loss(const CallTimes& times, bool starved) {
   const auto largest =
       std::ranges::max_element(times.losses, {}, [](const auto& entry) { return entry.second.ns; });
   if (largest == times.losses.end()) return nullptr;
+  const auto& [cause, loss] = *largest;
   const auto calls = static_cast<double>(times.host_ns.size());
-  // A few slow calls are chance, unless they lacked a CPU: that is rare and long by nature.
-  if (largest->first != CallCause::no_cpu && static_cast<double>(largest->second.calls) < 0.1 * calls) {
-    return nullptr;
-  }
-  return largest->second.ns >= notable_loss * times.alone.host_ns * calls ? &*largest : nullptr;
+  const bool many = static_cast<double>(loss.calls) >= notable_share * calls;
+  const bool notable = many && is_slow(loss.ns / calls, times.alone.host_ns);
+  return notable || (starved && cause == CallCause::no_cpu) ? &*largest : nullptr;
 }
 
-std::vector<std::string> call_row(const std::string& label, const std::string& name, CallTimes times) {
+std::vector<std::string> call_row(const std::string& label, const std::string& name, CallTimes times,
+                                  bool starved) {
   std::size_t slow = 0;
   for (const auto& [cause, loss] : times.losses) slow += loss.calls;
-  const auto* loss = main_loss(times);
+  const auto* loss = main_loss(times, starved);
   return {label,
           name,
           format_time(median(times.host_ns)),
@@ -150,12 +164,38 @@ std::vector<std::string> call_row(const std::string& label, const std::string& n
 /// The op of a point that loses most to a known cause or, failing that, to an unknown one. Null if none does.
 const std::pair<std::string, CallTimes>* main_victim(const Buckets<std::string, CallTimes>& ops) {
   const auto weight = [](const auto& op) {
-    const auto* loss = main_loss(op.second);
+    const auto* loss = main_loss(op.second, false);
     return loss == nullptr ? std::pair(false, 0.0)
                            : std::pair(loss->first != CallCause::unknown, loss->second.ns);
   };
   const auto worst = std::ranges::max_element(ops, {}, weight);
-  return worst == ops.end() || main_loss(worst->second) == nullptr ? nullptr : &*worst;
+  return worst == ops.end() || main_loss(worst->second, false) == nullptr ? nullptr : &*worst;
+}
+
+void name_starved(Verdict& verdict, const Sweep& sweep, const CallPoints& points) {
+  std::vector<Place> places;
+  std::vector<double> shares;
+  CallTimes::Loss caught;
+  for (std::size_t i = 0; i < points.size(); ++i) {
+    if (!points[i].starved()) continue;
+    places.push_back(sweep.points()[i].place);
+    shares.push_back(points[i].runqueue_ns / points[i].thread_ns);
+    for (const auto& [name, times] : points[i].ops) {
+      const auto loss = times.losses.find(CallCause::no_cpu);
+      if (loss == times.losses.end()) continue;
+      caught.calls += loss->second.calls;
+      caught.ns += loss->second.ns;
+    }
+  }
+  if (places.empty()) return;
+  const std::string_view answer = cause_words(CallCause::no_cpu).answer;
+  const std::string in_calls = caught.calls == 0
+                                   ? "always between calls"
+                                   : fmt::format("which cost {} {} each", count_text(caught.calls, "call"),
+                                                 format_time(caught.ns / static_cast<double>(caught.calls)));
+  conclude(verdict, scope_text(places, sweep.places()), answer,
+           fmt::format("the main cause is {}: threads spend {} of their time in the run queue, {}", answer,
+                       range_text(shares, percent_text), in_calls));
 }
 
 }  // namespace
@@ -179,12 +219,12 @@ Verdict judge_calls(const Sweep& sweep, const Args& keys) {
   for (std::size_t i = 0; i < points.size(); ++i) {
     const Place& place = sweep.points()[i].place;
     std::string label = place.label();
-    for (const auto& [name, times] : points[i]) {
-      table.rows.push_back(call_row(std::exchange(label, ""), name, times));
+    for (const auto& [name, times] : points[i].ops) {
+      table.rows.push_back(call_row(std::exchange(label, ""), name, times, points[i].starved()));
     }
-    const auto* victim = main_victim(points[i]);
-    if (victim == nullptr) continue;
-    const auto& [cause, loss] = *main_loss(victim->second);
+    const auto* victim = main_victim(points[i].ops);
+    if (victim == nullptr || points[i].starved()) continue;
+    const auto& [cause, loss] = *main_loss(victim->second, false);
     Victims& victims = by_cause[{cause, cause == CallCause::lock ? heaviest(loss.by_kind) : ""}];
     victims.places.push_back(place);
     victims.lost_ns.push_back(loss.ns / static_cast<double>(loss.calls));
@@ -200,9 +240,10 @@ Verdict judge_calls(const Sweep& sweep, const Args& keys) {
                          words.answer, heaviest(victims.ops), range_text(victims.lost_ns, format_time),
                          fmt::format(fmt::runtime(words.evidence), heaviest(victims.others))));
   }
-  if (by_cause.size() == 0) {
+  name_starved(verdict, sweep, points);
+  if (verdict.sentences.empty()) {
     conclude(verdict, scope_text(sweep.places(), sweep.places()), "no difference",
-             "calls are as quick as alone");
+             "no cause makes the mean call of any op slow");
   }
   return verdict;
 }

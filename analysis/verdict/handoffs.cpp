@@ -60,7 +60,9 @@ struct HandoffTimes {
         to_gpu.push_back(static_cast<double>(on_device(*event).end - host.end));
         round_trip.push_back(static_cast<double>(trip));
         if (trip >= shortest_stall_ns) {
-          stalls.push_back({&point, timeline.rank, event->iteration, trip, handoff.runqueue_ns});
+          // The count covers several threads, and the time since the handoff before.
+          stalls.push_back(
+              {&point, timeline.rank, event->iteration, trip, std::min(handoff.runqueue_ns, trip)});
         }
         if (args.number("duration") <= 0) continue;
         steps[event->iteration].first.push_back(on_device(*event));

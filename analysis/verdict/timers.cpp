@@ -13,6 +13,9 @@
 namespace crosstalk::analysis {
 namespace {
 
+/// A GPU notices the end of a kernel in steps of some 100 ns, so smaller differences depend on its length.
+constexpr double resolution_ns = 300;
+
 struct TimerReading {
   const trace::Op* op = nullptr;
   std::vector<double> ns;  // of all its copies
@@ -87,7 +90,7 @@ Verdict::Table audit_timers(std::span<TimerAudit> audits) {
   return table;
 }
 
-/// Names the timer for which `figure` is nearest to zero, if its interval is apart from the next one's.
+/// Names the timer for which `figure` is nearest to zero, and those whose intervals come near its own.
 void name_least(Verdict& verdict, std::span<const TimerAudit> audits,
                 std::optional<Figure> TimerAudit::* figure, std::string_view what) {
   std::vector<std::pair<Interval, std::string>> sizes;
@@ -102,14 +105,16 @@ void name_least(Verdict& verdict, std::span<const TimerAudit> audits,
       std::ranges::min(sizes, {}, [](const auto& entry) { return entry.first.high; }).first.high;
   Names least;
   for (const auto& [size, name] : sizes) {
-    if (size.low <= bound) least.push_back(name);
+    if (size.low <= bound + resolution_ns) least.push_back(name);
   }
   const std::string answer = least.size() == sizes.size() ? "no difference" : list_text(least);
   verdict.answers.push_back(fmt::format("least {}: {}", what, answer));
   verdict.sentences.push_back(
       least.size() == sizes.size()
-          ? fmt::format("The timers show no difference in {}: their 95% intervals meet.", what)
-          : fmt::format("The least {} is that of {}, clear of the others' 95% intervals.", what, answer));
+          ? fmt::format("The timers show no difference in {}: their 95% intervals are within {}.", what,
+                        format_time(resolution_ns))
+          : fmt::format("The least {} is that of {}, over {} clear of the others' 95% intervals.", what,
+                        answer, format_time(resolution_ns)));
 }
 
 }  // namespace

@@ -119,6 +119,13 @@ std::vector<std::string> follow_ups(const Run& run, std::string_view scenario) {
   return points;
 }
 
+std::string format_answers(const Verdict& verdict) {
+  std::string text;
+  for (const std::string& answer : verdict.answers)
+    text += printable(fmt::format("{}: {} {}", verdict.scenario, verdict.title, answer)) + '\n';
+  return text;
+}
+
 std::string format_verdict(const Verdict& verdict) {
   std::string text = printable(fmt::format("== {}: {}", verdict.scenario, verdict.title)) + "\n\n";
   for (const Verdict::Table& table : verdict.tables) {

@@ -44,6 +44,9 @@ Verdict critical_path_verdict(const Run& run, std::string_view scenario);
 /// already in the run are ignored, so the list is the same after a resume.
 std::vector<std::string> follow_ups(const Run& run, std::string_view scenario);
 
+/// A line for each answer, after the scenario and the title.
+std::string format_answers(const Verdict& verdict);
+
 /// For a terminal: the tables, then the sentences.
 std::string format_verdict(const Verdict& verdict);
 

@@ -15,18 +15,30 @@ namespace crosstalk::cli {
 namespace {
 
 /// A verdict is about a whole sweep, so it does not go with a part of one.
+bool is_whole(const analysis::SummaryFilter& filter) {
+  return filter.ops.empty() && filter.where.empty() && filter.ranks.empty() && !filter.per_rank;
+}
+
 std::string verdict_text(const analysis::Run& run, const analysis::SummaryFilter& filter,
                          bool critical_path) {
-  const bool whole = filter.ops.empty() && filter.where.empty() && filter.ranks.empty() && !filter.per_rank;
   std::string text;
   for (const trace::Scenario& scenario : run.scenarios()) {
     if (!filter.scenarios.empty() && std::ranges::count(filter.scenarios, scenario.name) == 0) continue;
     if (critical_path) {
       text += '\n' + analysis::format_verdict(analysis::critical_path_verdict(run, scenario.name));
-    } else if (whole) {
+    } else if (is_whole(filter)) {
       for (const analysis::Verdict& verdict : analysis::verdicts(run, scenario.name))
         text += '\n' + analysis::format_verdict(verdict);
     }
+  }
+  return text;
+}
+
+std::string answers_text(const analysis::Run& run) {
+  std::string text;
+  for (const trace::Scenario& scenario : run.scenarios()) {
+    for (const analysis::Verdict& verdict : analysis::verdicts(run, scenario.name))
+      text += analysis::format_answers(verdict);
   }
   return text;
 }
@@ -41,7 +53,10 @@ ExitStatus summary_command(Arguments& arguments) {
   bool critical_path = false;
   analysis::SummaryFilter filter;
   arguments.add("DIR", folder, "The folder of a run").required();
-  arguments.add("--format", format, "CSV and JSON have every column").choices({"table", "csv", "json"});
+  arguments
+      .add("--format", format,
+           "CSV and JSON have every column; answers are the verdicts without figures, for diff")
+      .choices({"table", "csv", "json", "answers"});
   arguments.add("-o,--output", output, "Write to a file").value_name("FILE");
   arguments.add("--scenario", filter.scenarios, "Only this scenario; may be repeated").value_name("NAME");
   arguments.add("--op", filter.ops, "Only ops of this name or kind; may be repeated").value_name("NAME");
@@ -57,6 +72,13 @@ ExitStatus summary_command(Arguments& arguments) {
     throw InputError("--critical-path prints a table: leave out --format");
 
   const analysis::Run run(folder);
+  if (format == "answers") {
+    if (!filter.scenarios.empty() || !ranks.empty() || !is_whole(filter))
+      throw InputError("answers are those of the whole run: leave out the filters");
+    for (const std::string& warning : run.warnings()) fmt::print(stderr, "crosstalk: {}\n", warning);
+    analysis::write_output(output, answers_text(run));
+    return ExitStatus::fine;
+  }
   if (!ranks.empty()) filter.ranks = analysis::parse_ranks(ranks, run.world_size());
   const std::vector<analysis::SummaryRow> rows = analysis::summarise_where(run, filter);
   std::vector<std::string> warnings = run.warnings();

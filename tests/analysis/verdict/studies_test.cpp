@@ -132,6 +132,32 @@ TEST(Calls, TellsALockFromABusyBusFromAMissingCpu) {
   EXPECT_THAT(slow_call("pinned", on_lane(compute("brief", us), "large"), 174 * us),
               says("the main cause is unknown"));
   EXPECT_THAT(slow_call("pinned", large, 7 * us).answers, ElementsAre("In every case: no difference"));
+  // The thread waited for longer than the call lasted, so not during it.
+  EXPECT_THAT(slow_call("pinned", allocate, 174 * us, 4000 * us).answers,
+              ElementsAre("For company=busy: a lock"));
+}
+
+/// Every `period`th call loses `lost_ns`, and the thread is in the run queue for a share of its time.
+analysis::Verdict rare_slow_calls(std::uint32_t period, std::int64_t lost_ns, double queued) {
+  Study study;
+  for (const char* label : {"company=alone", "company=busy"})
+    study.add(label, {host_copy("small", "pinned", false, 400'000, constant(8 * us))});
+  study.edit = [&](int, trace::Rows& rows) {
+    for (trace::Event& event : rows.events) {
+      event.api_ns = (4 * us) + (event.op == 1 && event.iteration % period == 0 ? lost_ns : 0);
+      rows.calls.push_back({event.op, event.iteration});
+    }
+    rows.threads = {{.point = 1, .wall_ns = 1000 * us, .runqueue_ns = std::llround(queued * 1000 * us)}};
+  };
+  return study.verdict(R"("kind":"calls","axis":["company"])");
+}
+
+TEST(Calls, NamesOnlyWhatSlowsTheMeanCallOrStarvesTheThread) {
+  EXPECT_THAT(rare_slow_calls(5, 25 * us, 0).answers, ElementsAre("In every case: no difference"));
+  EXPECT_THAT(rare_slow_calls(5, 100 * us, 0).answers, ElementsAre("For company=busy: unknown"));
+  EXPECT_THAT(rare_slow_calls(1000, 4000 * us, 0.1).answers, ElementsAre("In every case: no difference"));
+  EXPECT_THAT(rare_slow_calls(1, 0, 0.6),
+              says("a missing CPU: threads spend 60% of their time in the run queue, always between calls"));
 }
 
 TEST(Concurrency, TellsGainFromSharingFromTakingTurns) {
@@ -185,11 +211,12 @@ TEST(Timers, GivesEachOnesBiasAndCost) {
   };
   timed("events", 3000, 3300);
   timed("stamps", 40, 100);
+  timed("cupti", 800, 250);
   const auto verdict = study.verdict(R"("kind":"timers")");
   EXPECT_THAT(
       verdict,
       says("Timed by events, a wait of known length reads 3 us too long and timing adds 3.30 us to each op"));
-  EXPECT_THAT(verdict.answers, ElementsAre("least bias: stamps", "least cost: stamps"));
+  EXPECT_THAT(verdict.answers, ElementsAre("least bias: stamps", "least cost: stamps and cupti"));
   EXPECT_THAT(cell(verdict, 0, 1, "bias"), testing::StartsWith("2.96 us"));
 }
 
