@@ -16,13 +16,18 @@ if(NOT CROSSTALK_CUDA)
   return()
 endif()
 
-# Machine code for Ampere, Ada and Hopper; the driver compiles the PTX for later GPUs.
+# Machine code for Ampere, Ada and Hopper, and PTX that the driver compiles for later GPUs.
 if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS})
-  set(CMAKE_CUDA_ARCHITECTURES "80-real;90" CACHE STRING "GPU architectures")
+  set(CMAKE_CUDA_ARCHITECTURES 80-real 90)
+  set(default_architectures ON)
 endif()
 set(CMAKE_CUDA_STANDARD 20)
 set(CMAKE_CUDA_RUNTIME_LIBRARY Static)
 enable_language(CUDA)
+# And for Blackwell: a driver that is older than the toolkit runs its machine code, but refuses its PTX.
+if(default_architectures AND CMAKE_CUDA_COMPILER_VERSION VERSION_GREATER_EQUAL 12.8)
+  list(APPEND CMAKE_CUDA_ARCHITECTURES 100-real 120-real)
+endif()
 # Debian 12's CMake 3.25.1 does not know nvcc's flag for C++20.
 set(CMAKE_CUDA20_STANDARD_COMPILE_OPTION -std=c++20)
 set(CMAKE_CUDA20_EXTENSION_COMPILE_OPTION -std=c++20)
