@@ -1,15 +1,18 @@
 # cmake --install build [--prefix DIR], and the packages of `cpack --config build/CPackConfig.cmake`.
 include(GNUInstallDirs)
 
-# Libraries from modules or conda are found again without their environment.
-set_target_properties(crosstalk PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
+# Libraries from modules or conda are found again without their environment. The build's own copy has the same
+# path, to which CMake would otherwise add an empty entry, and that is the current folder.
+set_target_properties(crosstalk PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON BUILD_WITH_INSTALL_RPATH ON)
+# Conda's linker makes that path win over LD_LIBRARY_PATH, which must be able to choose the NCCL under test.
+target_link_options(crosstalk PRIVATE LINKER:--enable-new-dtags)
 install(TARGETS crosstalk)
 # The program has the scenarios built in. These are for copying and changing.
 install(DIRECTORY configs jobs DESTINATION ${CMAKE_INSTALL_DATADIR}/crosstalk USE_SOURCE_PERMISSIONS)
 install(FILES scripts/completion.bash DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions
         RENAME crosstalk)
 install(DIRECTORY docs DESTINATION ${CMAKE_INSTALL_DOCDIR})
-install(FILES README.md CHANGELOG.md DESTINATION ${CMAKE_INSTALL_DOCDIR} OPTIONAL)
+install(FILES README.md CHANGELOG.md DESTINATION ${CMAKE_INSTALL_DOCDIR})
 
 set(CPACK_GENERATOR TGZ)
 # A Debian package can only depend on the system's libraries.

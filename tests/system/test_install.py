@@ -60,6 +60,19 @@ def test_debian_package(crosstalk, packages):
     check_copy(crosstalk, crosstalk.cwd / "root" / "usr")
 
 
+def test_library_path_comes_first_and_the_current_folder_is_not_searched(crosstalk):
+    def found(env):
+        return dict(re.findall(r"(\S+) => (/\S+)", crosstalk.spawn("ldd", PROGRAM, env=env).wait().stdout))
+
+    libraries = found({})
+    name = next(name for name in libraries if name.startswith("libhdf5"))
+    (crosstalk.cwd / name).symlink_to(libraries[name])
+    assert found({"LD_LIBRARY_PATH": str(crosstalk.cwd)})[name] == str(crosstalk.cwd / name)
+    searched = crosstalk.spawn(PROGRAM, "--version", env={"LD_DEBUG": "libs", "LD_LIBRARY_PATH": ""}).wait().stderr
+    assert "trying file=/" in searched
+    assert not re.search(r"trying file=[^/]", searched)
+
+
 def test_version_names_the_commit_and_libraries(crosstalk):
     version = crosstalk("--version").stdout
     found = re.match(
