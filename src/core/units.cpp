@@ -38,7 +38,12 @@ constexpr auto typed_times = std::to_array<Unit>({
 /// Whole numbers up to here are exact in a double: 8 PiB, or 104 days.
 constexpr double largest_quantity = 0x1p53;
 
-double parse_quantity(std::string_view text, std::span<const Unit> units, std::string_view what) {
+struct Quantity {
+  double value = 0;     // in the smallest unit
+  bool scaled = false;  // it was given in a larger one
+};
+
+Quantity parse_quantity(std::string_view text, std::span<const Unit> units, std::string_view what) {
   const auto refuse = [&](std::string_view cause) {
     return InputError(fmt::format("'{}' is not {}: {}", text, what, cause));
   };
@@ -50,12 +55,12 @@ double parse_quantity(std::string_view text, std::span<const Unit> units, std::s
   if (error != std::errc{} || !std::isfinite(number)) throw refuse("it does not start with a number");
   if (number < 0) throw refuse("it is negative");
   const std::string name = lower(trim(body.substr(static_cast<std::size_t>(rest - body.data()))));
-  if (number == 0 && name.empty()) return 0;
+  if (number == 0 && name.empty()) return {};
   const auto unit = std::ranges::find(units, name, &Unit::name);
   if (unit == units.end()) throw refuse(name.empty() ? "it has no unit" : "its unit is unknown");
   const double value = number * static_cast<double>(unit->factor);
   if (value >= largest_quantity) throw refuse("it is too large");
-  return value;
+  return {value, unit->factor > 1};
 }
 
 std::string exact(std::int64_t value, std::span<const Unit> units) {
@@ -80,16 +85,22 @@ std::string rounded(double value, std::span<const Unit> units) {
 }  // namespace
 
 std::int64_t parse_size(std::string_view text) {
-  return static_cast<std::int64_t>(parse_quantity(text, typed_sizes, "a size such as 4096, 64KiB or 2.5MB"));
+  const auto [bytes, scaled] = parse_quantity(text, typed_sizes, "a size such as 4096, 64KiB or 2.5MB");
+  // "2.5" lacks its unit, and "4.096" has a separator of thousands.
+  if (!scaled && bytes != std::floor(bytes)) {
+    throw InputError(fmt::format("'{}' is not a whole number of bytes: add a unit, as in 2.5MB", text));
+  }
+  return static_cast<std::int64_t>(bytes);
 }
 
 Duration parse_duration(std::string_view text) {
-  return Duration(std::llround(parse_quantity(text, typed_times, "a duration such as 500us, 60s or 10m")));
+  return Duration(
+      std::llround(parse_quantity(text, typed_times, "a duration such as 500us, 60s or 10m").value));
 }
 
 double parse_percent(std::string_view text) {
   static constexpr auto percent = std::to_array<Unit>({{"%", 1}});
-  return parse_quantity(text, percent, "a percentage such as 5%") / 100;
+  return parse_quantity(text, percent, "a percentage such as 5%").value / 100;
 }
 
 std::int64_t parse_integer(std::string_view text) {

@@ -2,6 +2,7 @@
 #include <cctype>
 
 #include "core/text.hpp"
+#include "scenario/language.hpp"
 #include "scenario/scenario.hpp"
 #include "scenario/sweep.hpp"
 #include "scenario/value.hpp"
@@ -47,6 +48,17 @@ void pick_cases(CaseAxis& axis, const Sweep& set) {
   }
 }
 
+/// "2,5M" could be one size or two. "8,128M", "4096,1M" and "8,64,1M" are plainly lists.
+void refuse_decimal_comma(const Sweep& set) {
+  const auto digits = [&](std::size_t i) { return set.items[i].find_first_not_of("0123456789"); };
+  const auto bare = [&](std::size_t i) { return digits(i) == std::string::npos; };
+  for (std::size_t i = 0; i + 1 < set.items.size(); ++i) {
+    if (!bare(i) || set.items[i].size() > 3 || digits(i + 1) > 2 || (i > 0 && bare(i - 1))) continue;
+    refuse(set.place, "'{0},{1}' could be one size or two: write {0}.{1}, or {0}B,{1}", set.items[i],
+           set.items[i + 1]);
+  }
+}
+
 /// Returns whether the scenario has that name.
 bool apply_set(Scenario& scenario, const Sweep& set) {
   const auto axis = std::ranges::find(scenario.axes, set.parameter, &CaseAxis::name);
@@ -57,6 +69,7 @@ bool apply_set(Scenario& scenario, const Sweep& set) {
   const auto use = scenario.uses.find(set.parameter);
   if (use == scenario.uses.end()) return false;
   check_sweep(set, use->second);
+  if (use->second.type == KeyType::size && set.form == Sweep::Form::list) refuse_decimal_comma(set);
   const auto same = [&](const Sweep& sweep) { return sweep.parameter == set.parameter; };
   for (CaseAxis& other : scenario.axes) {
     for (Case& row : other.cases) std::erase_if(row.values, same);
@@ -77,6 +90,15 @@ std::vector<std::string_view> settable_names(std::span<const Scenario> scenarios
   return names;
 }
 
+std::string advice_on_unknown(const std::string& name, std::span<const Scenario> scenarios) {
+  if (name == "ranks") return "their number comes from the launcher, or from 'plan --ranks'";
+  if (find_key(measure_keys(), name) != nullptr) {
+    return "it is a key of [measure], so set it in the file; 'crosstalk list NAME' prints a shipped one to "
+           "copy";
+  }
+  return suggest(name, settable_names(scenarios));
+}
+
 }  // namespace
 
 void apply_sets(std::span<Scenario> scenarios, std::span<const std::string> sets) {
@@ -91,7 +113,7 @@ void apply_sets(std::span<Scenario> scenarios, std::span<const std::string> sets
     for (Scenario& scenario : scenarios) applied = apply_set(scenario, set) || applied;
     if (!applied) {
       refuse(set.place, "there is no parameter or case axis '{}': {}", set.parameter,
-             suggest(set.parameter, settable_names(scenarios)));
+             advice_on_unknown(set.parameter, scenarios));
     }
   }
 }

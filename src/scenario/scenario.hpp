@@ -48,7 +48,7 @@ struct Sweep {
 struct Case {
   std::string name;
   std::vector<Sweep> values;
-  bool swept = true;  // otherwise only --set and follow-up points pick it
+  bool swept = true;  // otherwise only --set picks it
 };
 
 struct CaseAxis {

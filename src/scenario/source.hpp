@@ -24,8 +24,12 @@ struct Shipped {
 /// In the order of their paths.
 std::span<const Shipped> shipped();
 
-/// What a word of the command line stands for: a shipped scenario, a shipped folder's scenarios, or a file.
-/// Throws InputError.
+/// The shipped scenario "NAME" or "FOLDER/NAME", or all of a shipped "FOLDER". Empty for any other word.
+std::vector<Source> find_shipped(std::string_view word);
+/// The names of the shipped scenarios and of their folders.
+std::vector<std::string_view> shipped_names();
+
+/// What a word of the command line stands for: what find_shipped() gives, or else a file. Throws InputError.
 std::vector<Source> find_sources(const std::string& word);
 
 }  // namespace crosstalk::scenario

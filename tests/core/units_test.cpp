@@ -15,7 +15,8 @@ using ::testing::HasSubstr;
 using ::testing::ThrowsMessage;
 
 TEST(Sizes, EveryPrefixIsBinaryInEitherCase) {
-  for (const char* text : {"4194304", "4M", "4m", "4MB", "4mb", "4MiB", " 4 mib ", "4096K", "4194304B"}) {
+  for (const char* text :
+       {"4194304", "4M", "4m", "4MB", "4mb", "4MiB", " 4 mib ", "4096K", "4194304B", "4.194304e6"}) {
     EXPECT_EQ(parse_size(text), 4'194'304) << text;
   }
   EXPECT_EQ(parse_size("1GB"), 1'073'741'824);
@@ -26,6 +27,8 @@ TEST(Sizes, EveryPrefixIsBinaryInEitherCase) {
 
 TEST(Sizes, SayWhatIsWrong) {
   const auto cases = std::to_array<std::pair<const char*, const char*>>({{"2,5M", "decimal point"},
+                                                                         {"2.5", "add a unit"},
+                                                                         {"4.096", "add a unit"},
                                                                          {"-1", "negative"},
                                                                          {"", "number"},
                                                                          {"nan", "number"},

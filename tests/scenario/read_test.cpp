@@ -142,6 +142,17 @@ TEST(Set, SaysWhatItDidNotFind) {
   EXPECT_THAT(read_error(body, {"s="}), HasSubstr("is not a size"));
   EXPECT_THAT(read_error(body, {"s=1..8"}), HasSubstr("FROM..TO:xFACTOR"));
   EXPECT_THAT(read_error(body, {"s=1", "s=2"}), HasSubstr("set twice"));
+  EXPECT_THAT(read_error(body, {"budget=1s"}), HasSubstr("a key of [measure]"));
+  EXPECT_THAT(read_error(body, {"ranks=2"}), HasSubstr("from the launcher"));
+}
+
+TEST(Set, DoesNotTakeADecimalCommaForAList) {
+  EXPECT_THAT(read_error(sweeping("1"), {"s=2,5M"}), HasSubstr("write 2.5M, or 2B,5M"));
+  EXPECT_THAT(read_error(sweeping("1"), {"s=1M,1,5M"}), HasSubstr("write 1.5M"));
+  EXPECT_THAT(sizes("1", {"s=2B,5M"}), ElementsAre("2B", "5MiB"));
+  EXPECT_THAT(sizes("1", {"s=8,64,1M"}), ElementsAre("8B", "64B", "1MiB"));
+  EXPECT_THAT(sizes("1", {"s=8,128M"}), ElementsAre("8B", "128MiB"));
+  EXPECT_THAT(sizes("1", {"s=4096,1M"}), ElementsAre("4KiB", "1MiB"));
 }
 
 TEST(Set, NeedsOnlyOneScenarioToHaveTheName) {
@@ -158,7 +169,9 @@ TEST(Sources, AreFoundByNameOrFolder) {
   EXPECT_THAT(refusal([] { scenario::find_sources("colectives"); }),
               HasSubstr("did you mean 'collectives'?"));
   EXPECT_THAT(refusal([] { scenario::find_sources("no/such.toml"); }),
-              HasSubstr("no/such.toml: No such file"));
+              HasSubstr("'no/such.toml' is neither a file nor"));
+  EXPECT_THAT(refusal([] { scenario::find_sources("halo.toml"); }), HasSubstr("did you mean 'halo'?"));
+  EXPECT_THAT(refusal([] { scenario::find_sources("."); }), HasSubstr("as in ./*.toml"));
   for (const scenario::Shipped& file : scenario::shipped()) {
     EXPECT_EQ(scenario::find_sources(std::string(file.name)).size(), 1) << file.name << " is ambiguous";
   }
