@@ -147,12 +147,6 @@ void for_each_binding(const Scenario& scenario, int ranks, const std::function<v
 
 Binding bind(const Scenario& scenario, int ranks, std::map<std::string, std::string> given) {
   const std::vector<const Case*> cases = take_cases(scenario, given);
-  for (const Case* row : cases) {
-    for (const Sweep& sweep : row->values) {
-      if (!row->swept && sweep.form == Sweep::Form::list && sweep.items.size() == 1)
-        given.erase(sweep.parameter);
-    }
-  }
   Binding binding = bind_cases(scenario, cases);
   for (const auto& [name, text] : given) {
     const auto use = scenario.uses.find(name);

@@ -140,9 +140,8 @@ std::vector<std::string> axes_of(const scenario::Scenario& scenario, std::set<st
 
 Plan make_plan(const scenario::Scenario& scenario, int ranks) {
   Planning planning(scenario, ranks);
-  for_each_binding(scenario, ranks, [&](const Binding& binding) {
-    planning.count_ops(at_point(planning, binding, count_ops));
-  });
+  for_each_binding(scenario, ranks,
+                   [&](const Binding& binding) { at_point(planning, binding, count_against_limits); });
   Plan plan;
   Resolved resolved;
   Fingerprint fingerprint;
@@ -165,7 +164,7 @@ Plan make_plan(const scenario::Scenario& scenario, int ranks) {
 Point plan_point(const scenario::Scenario& scenario, std::string_view params, int ranks) {
   Planning planning(scenario, ranks);
   const Binding binding = plan::bind(scenario, ranks, read_params(params));
-  planning.count_ops(at_point(planning, binding, count_ops));
+  at_point(planning, binding, count_against_limits);
   return make_point(planning, binding);
 }
 

@@ -23,8 +23,7 @@ struct Plan {
 Plan make_plan(const scenario::Scenario& scenario, int ranks);
 
 /// One point, from a JSON object like Point::params. Its values may lie outside the sweep. A parameter that
-/// it leaves out takes its first value under the chosen cases. A case outside the sweep
-/// replaces the values that it sets, so changing its name in a stored object is enough. Throws InputError.
+/// it leaves out takes its first value under the chosen cases. Throws InputError.
 Point plan_point(const scenario::Scenario& scenario, std::string_view params, int ranks);
 
 }  // namespace crosstalk::plan

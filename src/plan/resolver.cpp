@@ -92,9 +92,9 @@ Value Resolver::value(const scenario::Table& table, const Key& key) const {
     if (!key.fallback) scenario::refuse(table.place, "the key '{}' is missing", key.name);
     return parse(key, *key.fallback);
   }
+  if (entry->list) planning_.count_edges(std::ssize(entry->items));
   return scenario::at_place(entry->place, key.name, [&]() -> Value {
     if (!entry->list) return parse(key, substitute(entry->items.front()));
-    planning_.count_edges(std::ssize(entry->items));
     Names names;
     for (const std::string& item : entry->items) {
       if (const std::string_view name = substitute(item); !name.empty()) names.emplace_back(name);

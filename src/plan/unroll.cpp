@@ -127,9 +127,6 @@ class Unroller {
     op.args = resolver_.args(*step.table, kind.keys);
     for (const Key& key : kind.keys) {
       if (key.type == KeyType::op && !op.args.text(key.name).empty()) step.matches.push_back(key);
-      if (key.type != KeyType::matrix) continue;
-      const auto rows = std::ssize(op.args.matrix(key.name));
-      resolver_.planning().count_cells(rows * rows * step.copies * step.loop.passes);
     }
     if (const std::string& on = step.common.text("on"); lower(on) != "all") {
       op.first_device = op.last_device = at_place(place_of(*step.table, "on"), "on", [&] {
@@ -289,14 +286,19 @@ void issue_first(std::vector<Op>& ops, int lane) {
 
 }  // namespace
 
-std::int64_t count_ops(const Resolver& resolver) {
-  std::int64_t count = 0;
-  for (const Table& op : resolver.planning().scenario().ops) {
+void count_against_limits(const Resolver& resolver) {
+  Planning& planning = resolver.planning();
+  for (const Table& op : planning.scenario().ops) {
     const Loop loop = loop_of(resolver, op);
     const auto copies = std::get<std::int64_t>(common_value(resolver, op, "repeat"));
-    count += loop.count > 0 ? loop.passes * std::max<std::int64_t>(1, copies) : 1;
+    planning.count_ops(loop.count > 0 ? loop.passes * std::max<std::int64_t>(1, copies) : 1);
+    if (loop.count == 0 || copies == 0) continue;
+    for (const Key& key : resolver.kind(op, planning.scenario().kinds.ops).keys) {
+      if (key.type != KeyType::matrix) continue;
+      const auto rows = std::ssize(std::get<Matrix>(resolver.value(op, key)));
+      planning.count_cells(rows * rows * copies * loop.passes);
+    }
   }
-  return count;
 }
 
 void unroll(const Resolver& resolver, const std::string& first, Point& point) {

@@ -1,6 +1,7 @@
 #include "plan/plan.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <gmock/gmock.h>
 #include <rapidcheck.h>
 #include <unistd.h>
@@ -127,8 +128,7 @@ TEST(FollowUp, RebuildsAStoredPointOrGoesBeyondTheSweep) {
     EXPECT_EQ(again.ops[0].args, point.ops[0].args);
   }
   EXPECT_EQ(plan::plan_point(scenario, R"({"size":77,"chunks":5})", 1).label, "mode=whole size=77B chunks=5");
-  EXPECT_EQ(plan::plan_point(scenario, R"({"mode":"extra","chunks":1})", 1).ops[0].args.integer("chunks"),
-            64);
+  EXPECT_EQ(plan::plan_point(scenario, R"({"mode":"extra"})", 1).ops[0].args.integer("chunks"), 64);
   for (const char* params : {R"({"mode":"none"})", R"({"what":1})", R"({"chunks":65})", "[", "[]"}) {
     EXPECT_THROW(plan::plan_point(scenario, params, 1), InputError) << params;
   }
@@ -286,11 +286,12 @@ TEST(Planner, RefusesTooMuchBeforeMakingIt) {
               HasSubstr("limit of 100000 ops"));
 }
 
-std::string matrix_args(const std::string& bytes, int ranks = 2) {
+std::string matrix_args(const std::string& bytes, int ranks = 2, int repeat = 1) {
   const std::string name = fmt::format("crosstalk-matrix-{}.txt", getpid());
   const std::filesystem::path folder = ::testing::TempDir();
   std::ofstream(folder / name, std::ios::binary) << bytes;
-  scenario::Scenario scenario = read_toy(send("size = 1\nmatrix = '" + name + "'"));
+  scenario::Scenario scenario =
+      read_toy(send(fmt::format("size = 1\nmatrix = '{}'\nrepeat = {}", name, repeat)));
   scenario.source.path = folder / "toy.toml";
   std::string json;
   const std::string error =
@@ -305,9 +306,16 @@ TEST(Matrices, AreReadBesideTheScenarioAsUsersSaveThem) {
   EXPECT_THAT(matrix_args("1 2\n3\n"), HasSubstr(".txt:2: this row has 1 numbers"));
   EXPECT_THAT(matrix_args("1 2\n"), HasSubstr("must be square"));
   EXPECT_THAT(matrix_args("1 2\n3 4\n5 6\n"), HasSubstr("must be square"));
-  EXPECT_THAT(matrix_args("1,2\n3,4\n"), HasSubstr("separate the numbers by spaces"));
+  EXPECT_THAT(matrix_args("1,2\n3,4\n"), HasSubstr("with spaces between them"));
+  EXPECT_THAT(matrix_args("4 MiB 4mb\n4194304 4\tM\n"), HasSubstr("[[4194304,4194304],[4194304,4194304]]"));
   EXPECT_THAT(matrix_args("1 -2\n3 4\n"), HasSubstr("negative"));
   EXPECT_THAT(matrix_args("\n"), HasSubstr("empty"));
+}
+
+TEST(Matrices, CountAgainstTheLimitInEveryCopy) {
+  const std::string row = fmt::format("{}\n", fmt::join(std::vector(20, 1), " "));
+  const std::string rows = fmt::to_string(fmt::join(std::vector(20, row), ""));
+  EXPECT_THAT(matrix_args(rows, 20, 40'001), HasSubstr("limit of 16000000 matrix cells"));
 }
 
 }  // namespace
