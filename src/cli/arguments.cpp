@@ -29,6 +29,27 @@ CLI::Option* add_integer(CLI::App& app, const std::string& names, const std::fun
   return app.add_option_function<std::string>(names, read, help)->type_name("N");
 }
 
+/// A positional's own name says enough, where CLI11 would add "TEXT".
+CLI::Option* without_positional_type(CLI::Option* option) {
+  return option->get_positional() ? option->type_name("") : option;
+}
+
+/// CLI11 lists all words that are left over, a wrong option's value too, and in reverse.
+std::string describe_surplus(const CLI::App& app) {
+  const std::vector<std::string> words = app.remaining();
+  const auto option =
+      std::ranges::find_if(words, [](const std::string& word) { return word.starts_with('-'); });
+  if (option == words.end())
+    return fmt::format("'{}' is one word too many", words.empty() ? "" : words.front());
+  const std::string name = option->substr(0, option->find('='));
+  if (!name.starts_with("--")) return fmt::format("there is no option '{}'", name);
+  std::vector<std::string> known;
+  for (const CLI::Option* declared : app.get_options()) {
+    for (const std::string& spelling : declared->get_lnames()) known.push_back("--" + spelling);
+  }
+  return fmt::format("there is no option '{}': {}", name, suggest(name, {known.begin(), known.end()}));
+}
+
 }  // namespace
 
 Option& Option::required() {
@@ -74,7 +95,7 @@ Arguments::Arguments(std::span<const char* const> words, const std::string& summ
 Arguments::~Arguments() = default;
 
 Option Arguments::add(const std::string& names, std::string& value, const std::string& help) {
-  return Option(app_->add_option(names, value, help)->capture_default_str());
+  return Option(without_positional_type(app_->add_option(names, value, help))->capture_default_str());
 }
 
 Option Arguments::add(const std::string& names, int& value, const std::string& help) {
@@ -87,7 +108,7 @@ Option Arguments::add(const std::string& names, std::optional<int>& value, const
 }
 
 Option Arguments::add(const std::string& names, std::vector<std::string>& values, const std::string& help) {
-  CLI::Option* option = app_->add_option(names, values, help);
+  CLI::Option* option = without_positional_type(app_->add_option(names, values, help));
   if (names.starts_with('-')) option->allow_extra_args(false);
   return Option(option);
 }
@@ -98,12 +119,17 @@ void Arguments::flag(const std::string& names, bool& value, const std::string& h
 
 void Arguments::parse(const std::vector<std::string>& examples) {
   app_->footer(fmt::format("Example{}:\n  {}", examples.size() > 1 ? "s" : "", fmt::join(examples, "\n  ")));
+  const auto refusal = [&](std::string_view cause) {
+    return InputError(fmt::format("{}\nSee '{} --help'.", cause, app_->get_name()));
+  };
   try {
     app_->parse(std::vector<std::string>(words_.rbegin(), words_.rend() - 2));
   } catch (const CLI::CallForHelp&) {
     throw HelpWanted{app_->help()};
+  } catch (const CLI::ExtrasError&) {
+    throw refusal(describe_surplus(*app_));
   } catch (const CLI::ParseError& error) {
-    throw InputError(fmt::format("{}; see '{} --help'", error.what(), app_->get_name()));
+    throw refusal(error.what());
   }
 }
 

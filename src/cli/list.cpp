@@ -2,6 +2,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <filesystem>
 #include <utility>
 
 #include "analysis/summary/output.hpp"
@@ -78,9 +79,9 @@ std::string markdown_cell(std::string_view text) {
 
 void print_reference() {
   fmt::print(
-      "# Keys of a scenario\n\n[scenarios.md](scenarios.md) describes the language. This page is the output "
-      "of "
-      "`crosstalk list --markdown`.\n");
+      "# Keys of a scenario\n\n"
+      "[scenarios.md](scenarios.md) describes the language. "
+      "This page is the output of `crosstalk list --markdown`.\n");
   std::string_view group;
   for (const KeySection& section : key_sections()) {
     if (std::exchange(group, section.group) != section.group) fmt::print("\n## {}\n", group);
@@ -113,16 +114,29 @@ bool print_keys(std::string_view name) {
   return found;
 }
 
+void print_titles(std::span<const scenario::Source> sources) {
+  analysis::TextTable table({{"scenario"}, {"folder"}, {"title"}});
+  for (const scenario::Source& source : sources) {
+    table.add({source.name, std::filesystem::path(source.path).parent_path(),
+               scenario::read(source, {ops::schemas(), analysis::verdict_schemas()}).title});
+  }
+  fmt::print("{}", table.text());
+}
+
 void print_named(const std::string& name, bool keys_only) {
   std::vector<std::string_view> known;
-  for (const scenario::Shipped& file :
-       keys_only ? std::span<const scenario::Shipped>() : scenario::shipped()) {
-    if (file.name == name) return fmt::print("{}", file.text);
-    known.push_back(file.name);
+  if (!keys_only) {
+    const std::vector<scenario::Source> sources = scenario::find_shipped(name);
+    if (sources.size() == 1) return fmt::print("{}", sources.front().text);
+    if (!sources.empty()) return print_titles(sources);
+    known = scenario::shipped_names();
   }
   if (print_keys(name)) return;
-  for (const KeySection& section : key_sections())
-    known.insert(known.end(), section.names.begin(), section.names.end());
+  for (const KeySection& section : key_sections()) {
+    for (const std::string_view other : section.names) {
+      if (std::ranges::count(known, other) == 0) known.push_back(other);
+    }
+  }
   throw InputError(fmt::format("there is nothing named '{}': {}", name, suggest(name, known)));
 }
 
@@ -133,20 +147,15 @@ void print_kinds(const std::string& heading, std::span<const KindSchema> kinds) 
 }
 
 void print_overview() {
-  analysis::TextTable table({{"scenario"}, {"folder"}, {"title"}});
-  for (const scenario::Shipped& file : scenario::shipped()) {
-    const std::string name(file.name);
-    const scenario::Scenario read = scenario::read({name, name + ".toml", std::string(file.text)},
-                                                   {ops::schemas(), analysis::verdict_schemas()});
-    table.add({name, std::string(file.folder), read.title});
-  }
-  fmt::print("{}", table.text());
+  std::vector<scenario::Source> sources;
+  for (const scenario::Shipped& file : scenario::shipped())
+    sources.push_back(scenario::find_shipped(file.name).front());
+  print_titles(sources);
   print_kinds("kind of op", ops::schemas());
   print_kinds("kind of verdict", analysis::verdict_schemas());
   fmt::print(
-      "\n'crosstalk run' takes a scenario or a folder by name. 'crosstalk list NAME' prints a scenario, or "
-      "the\n"
-      "keys of a kind or of the tables measure, lane, loop and op.\n");
+      "\n'crosstalk run' takes a scenario or a folder by name. 'crosstalk list NAME' prints a scenario,\n"
+      "or the keys of a kind or of the tables measure, lane, loop and op.\n");
 }
 
 }  // namespace
@@ -155,10 +164,10 @@ ExitStatus list_command(Arguments& arguments) {
   std::string name;
   bool keys_only = false;
   bool markdown = false;
-  arguments.add("NAME", name, "a shipped scenario to print, or a kind or table whose keys to show")
-      .value_name("");
+  arguments.add("NAME", name,
+                "A shipped scenario to print, a folder of them, or a kind or table whose keys to show");
   arguments.flag("--keys", keys_only, "NAME is a kind, even if a scenario has that name too");
-  arguments.flag("--markdown", markdown, "print the reference page of all keys");
+  arguments.flag("--markdown", markdown, "Print the reference page of all keys");
   arguments.parse({"crosstalk list", "crosstalk list halo > my-halo.toml", "crosstalk list all_reduce"});
   if (markdown && !name.empty()) throw InputError("--markdown prints all keys, and takes no NAME");
   if (keys_only && name.empty()) throw InputError("--keys needs a NAME, such as all_reduce or measure");

@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <cerrno>
 #include <cstdio>
 #include <system_error>
@@ -29,6 +30,9 @@ ExitStatus dispatch(std::span<const char* const> words) {
     return ExitStatus::usage;
   }
   const std::string_view name = words[1];
+  if (name == "help" && words.size() > 2 && words[2] != name) {
+    return dispatch(std::array{words[0], words[2], "--help"});
+  }
   if (name == "--help" || name == "-h" || name == "help") {
     fmt::print("{}", overview());
     return ExitStatus::fine;

@@ -7,6 +7,7 @@
 
 #include "analysis/summary/output.hpp"
 #include "analysis/verdict/verdict.hpp"
+#include "analysis/verdict/wording.hpp"
 #include "cli/commands.hpp"
 #include "core/units.hpp"
 #include "ops/catalog.hpp"
@@ -52,10 +53,10 @@ void print_plan(const scenario::Scenario& scenario, const plan::Plan& plan, int 
     table.add({std::to_string(i), std::to_string(point.ops.size()), format_size(memory.device),
                memory.pinned > 0 ? format_size(memory.pinned) : "", point.label});
   }
-  fmt::print("{}{}{}\n{} point{} at {} rank{}, in at most {} of each device's memory\n\n{}",
+  fmt::print("{}{}{}\n{} at {}, in at most {} of each device's memory\n\n{}",
              analysis::printable(scenario.source.name), scenario.title.empty() ? "" : ": ",
-             analysis::printable(scenario.title), plan.points.size(), plan.points.size() == 1 ? "" : "s",
-             ranks, ranks == 1 ? "" : "s", format_size(most), table.text());
+             analysis::printable(scenario.title), analysis::count_text(plan.points.size(), "point"),
+             analysis::count_text(ranks, "rank"), format_size(most), table.text());
   std::set<std::string> printed;
   for (std::size_t i = 0; i < plan.points.size(); ++i) {
     if (all_ops || printed.insert(graph_of(plan.points[i])).second) print_ops(plan.points[i], i, all_ops);
@@ -69,12 +70,12 @@ ExitStatus plan_command(Arguments& arguments) {
   std::vector<std::string> sets;
   int ranks = 1;
   bool all_ops = false;
-  arguments.add("SCENARIO", words, "a file, or a name that 'crosstalk list' shows").required().value_name("");
-  arguments.add("--ranks", ranks, "ranks of the job").range(1, scenario::limits::ranks);
-  arguments.add("--set", sets, "replace a parameter, or pick cases; a range is 8..128M:x2 or 1M..8M:+1M")
+  arguments.add("SCENARIO", words, "A file, or a name that 'crosstalk list' shows").required();
+  arguments.add("--ranks", ranks, "Ranks of the job").range(1, scenario::limits::ranks);
+  arguments.add("--set", sets, "Replace a parameter, or pick cases; a range is 8..128M:x2 or 1M..8M:+1M")
       .value_name("NAME=A,B");
   arguments.flag("--all-ops", all_ops,
-                 "print all ops of all points, not only the first 100 of each new graph");
+                 "Print all ops of all points, not only the first 100 of each new graph");
   arguments.parse({"crosstalk plan pipeline --ranks 4 --set microbatches=3"});
 
   const auto scenarios = scenario::load(words, sets, {ops::schemas(), analysis::verdict_schemas()});

@@ -14,9 +14,9 @@ def test_every_command_has_help_with_an_example(crosstalk):
     commands = re.findall(r"^  (\w+) {2,}", crosstalk("--help").stdout, re.MULTILINE)
     assert {"plan", "list", "coll"} <= set(commands)
     for command in commands:
-        assert re.search(
-            rf"Examples?:\n.*crosstalk {command}", crosstalk(command, "--help").stdout, re.DOTALL
-        )
+        text = crosstalk(command, "--help").stdout
+        assert re.search(rf"Examples?:\n.*crosstalk {command}", text, re.DOTALL)
+        assert crosstalk("help", command).stdout == text
 
 
 @pytest.mark.parametrize(
@@ -25,7 +25,12 @@ def test_every_command_has_help_with_an_example(crosstalk):
         ([], "Usage"),
         (["pln"], "did you mean 'plan'?"),
         (["plan"], "SCENARIO is required"),
-        (["plan", "halo", "--rank", 2], "--rank"),
+        (["plan", "halo", "--rank", 2], "no option '--rank': did you mean '--ranks'?"),
+        (["coll", "all_reduce", "-N", 1], "no option '-N'"),
+        (["list", "halo", "spin"], "'spin' is one word too many"),
+        (["help", "pln"], "did you mean 'plan'?"),
+        (["plan", "halo", "--set", "size=2,5M"], "write 2.5M"),
+        (["plan", "halo", "--set", "size=2.5"], "add a unit"),
         (["plan", "halo", "--ranks", 0], "not between 1 and"),
         (["plan", "halo", "--ranks", "2.5"], "not a whole number"),
         (["plan", "halo", "patterns"], "same name"),
@@ -57,6 +62,8 @@ def test_list_shows_scenarios_kinds_and_keys(crosstalk):
     first_words = {line.split()[0] for line in crosstalk("list").stdout.splitlines() if line}
     assert {*SHIPPED, "all_reduce", "spin", "critical-path"} <= first_words
     assert re.search(r"^duration +required", crosstalk("list", "spin").stdout, re.MULTILINE)
+    assert crosstalk("list", "patterns/halo").stdout == crosstalk("list", "halo").stdout
+    assert len(crosstalk("list", "patterns").stdout.splitlines()) == 1 + len([*ROOT.glob("configs/patterns/*")])
     assert "[[op]]" not in crosstalk("list", "--keys", "overlap").stdout
 
 
