@@ -1,7 +1,7 @@
-"""The `crosstalk` commands in the manual's sh blocks work as they are written.
+"""The manual agrees with the program: its commands work as they are written, and its links lead somewhere.
 
-Each runs in a folder of its own, which holds the inputs that it names. A launcher line gets two ranks, and
-a measurement gets the CPU device and a time limit.
+Each command runs in a folder of its own, which holds the inputs that it names. A launcher line gets at most
+four ranks, and a measurement gets the CPU device and a time limit.
 """
 
 import re
@@ -26,9 +26,9 @@ size = "$size"
 """
 # The names that the manual gives its inputs, by what stands in for them.
 INPUTS = {
-    "4-ranks": ["results", "health", "step", "overlap", "run-32"],
-    "3-ranks": ["run-16"],
-    "2-ranks": ["run-8"],
+    "4-ranks": ["results", "health", "step", "overlap", "today", "run-32", "nodes-4"],
+    "3-ranks": ["run-16", "nodes-2"],
+    "2-ranks": ["run-8", "nodes-1"],
     "scenario.toml": ["mine.toml", "step.toml"],
     "logs/sweep.log": ["all_reduce.log"],
     "logs": ["pairwise-logs"],
@@ -37,14 +37,21 @@ INPUTS = {
     "imported-2": ["a2"],
     "imported-3": ["b2"],
 }
+PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
 
 
 def shown_commands():
-    for page in sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]):
-        for block in re.findall(r"^```sh\n(.*?)^```", page.read_text(), re.MULTILINE | re.DOTALL):
-            for line in block.replace("\\\n", "").splitlines():
-                if COMMAND.fullmatch(line):
-                    yield pytest.param(line, id=f"{page.name}: {' '.join(line.split())}")
+    """Those of sh blocks, of indented blocks, and of the README's table of tasks."""
+    for page in PAGES:
+        text = page.read_text()
+        blocks = re.findall(r"^```sh\n(.*?)^```", text, re.MULTILINE | re.DOTALL)
+        lines = "".join(blocks).replace("\\\n", "").splitlines()
+        lines += re.findall(r"^    (\S.*)", text, re.MULTILINE)
+        if page.name == "README.md":
+            lines += re.findall(r"`(.*?)`", "".join(re.findall(r"^\| \[.*", text, re.MULTILINE)))
+        for line in lines:
+            if COMMAND.fullmatch(line):
+                yield pytest.param(line, id=f"{page.name}: {' '.join(line.split())}")
 
 
 @pytest.fixture(scope="module")
@@ -84,13 +91,34 @@ def test_a_shown_command_works(crosstalk, inputs, tmp_path, line):
             words = words[: words.index(">")]
         if words[0] in ("run", "coll"):
             words += ["--time-limit", "200ms", *([] if "--backend" in words else ["--backend", "cpu"])]
-        launcher = [LAUNCHER, "-n", 2] if match["launcher"] else []
+        few = re.search(r" -n ([1-4]) ", match["launcher"] or "")
+        launcher = [LAUNCHER, "-n", few[1] if few else 2] if match["launcher"] else []
         job = crosstalk.spawn(*launcher, PROGRAM, *words)
         result = job.wait(None)
         # On a busy machine the limit can come before the first point, and that is status 3.
         stopped_early = "stopped by --time-limit" in result.stderr and "0 points measured" in result.stderr
-        fine = (0, 1) if words[0] in MAY_FIND else (0,)
+        fine = (0, 1) if words[0] in MAY_FIND or "--inject" in words else (0,)
         if any(word.endswith("=nccl") for word in words):  # the CPU device cannot measure any of it
             fine = (3,)
             assert "NCCL needs GPUs" in result.stdout or stopped_early, job.describe()
         assert result.returncode in fine or stopped_early, job.describe()
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_to_a_file_and_a_heading(page):
+    for file, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text()):
+        target = page.parent / (file or page.name)
+        assert target.exists(), file
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", h.lower()).replace(" ", "-") for h in headings], file
+
+
+def test_folders_include_only_what_the_architecture_allows():
+    rows = r"^\| `((?:src/)?(\w+))` \|.*\|(.*)\|$"
+    allowed = {}
+    for folder, name, uses in re.findall(rows, (ROOT / "docs/architecture.md").read_text(), re.MULTILINE):
+        allowed[name] = {name}.union(*(allowed[other] for other in re.findall(r"\w+", uses)))
+        for file in (ROOT / folder).rglob("*.[ch]pp"):
+            assert set(re.findall(r'#include "(\w+)/', file.read_text())) <= allowed[name], file
+    assert set(allowed) == {"analysis", *(folder.name for folder in (ROOT / "src").iterdir())}
