@@ -14,7 +14,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
-from statistics import median
+from statistics import mean, median
 from tempfile import TemporaryDirectory
 
 from alternation import (
@@ -39,6 +39,7 @@ OWN_HOST = (
 )
 
 Times = dict[tuple[str, int, bool], float]  # microseconds, by collective, bytes and whether in place
+Series = dict[tuple[str, int, bool], list[float]]  # the same, for each round
 
 
 @dataclass
@@ -109,6 +110,22 @@ def read_rounds(folder: Path) -> list[Round]:
     return rounds
 
 
+def within(time: float, peer: list[float]) -> bool:
+    return abs(time / median(peer) - 1) <= max(0.02, spread(peer))
+
+
+def single_launches_within(side: Series, peer: Series) -> float:
+    """The share of a side's launches that agree with the peer's other rounds, over all points.
+
+    With the peer as that side, this is how much agreement the machine's noise allows.
+    """
+    return mean(
+        within(time, peer[key][:number] + peer[key][number + 1 :])
+        for key, times in side.items()
+        for number, time in enumerate(times)
+    )
+
+
 def report(folder: Path) -> bool:
     rounds = read_rounds(folder)
     if not rounds:
@@ -120,7 +137,7 @@ def report(folder: Path) -> bool:
     ours = {key: [each.ours[key] for each in rounds] for key in keys}
     peer = {key: [each.peer[key] for each in rounds] for key in keys}
     ratio = {key: median(ours[key]) / median(peer[key]) for key in keys}
-    agrees = {key: abs(ratio[key] - 1) <= max(0.02, spread(peer[key])) for key in keys}
+    agrees = {key: within(median(ours[key]), peer[key]) for key in keys}
 
     print(f"## {folder.name}, {len(rounds)} rounds\n")
     rows = []
@@ -155,6 +172,9 @@ def report(folder: Path) -> bool:
         ),
     ]
     print_table(["Target", "Measured", ""], [(name, text, outcome(met)) for name, text, met in targets])
+    if len(rounds) > 2:
+        shares = [f"{single_launches_within(side, peer):.1%}" for side in (ours, peer)]
+        print("One launch agrees with the other rounds of nccl-tests: ours {}, its own {}.\n".format(*shares))
     return all(met for _, _, met in targets)
 
 

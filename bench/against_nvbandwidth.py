@@ -26,7 +26,7 @@ from alternation import (
 
 LATENCY = "host_device_latency_sm"
 # nvbandwidth's case: our link and engine. Its kernels for both ways move equal bytes in each direction,
-# whichever direction the case is named after.
+# whichever direction the case is named after, and move each of them 16 times in a row.
 CASES = {
     "host_to_device_memcpy_ce": ("host-to-device", "copy"),
     "device_to_host_memcpy_ce": ("device-to-host", "copy"),
@@ -38,12 +38,12 @@ CASES = {
     "host_to_all_bidirectional_memcpy_ce": ("host-to-all-opposed", "copy"),
     "host_to_device_memcpy_sm": ("host-to-device", "kernel"),
     "device_to_host_memcpy_sm": ("device-to-host", "kernel"),
-    "host_to_device_bidirectional_memcpy_sm": ("host-both-ways", "kernel"),
-    "device_to_host_bidirectional_memcpy_sm": ("host-both-ways", "kernel"),
+    "host_to_device_bidirectional_memcpy_sm": ("host-both-ways-cached", "kernel"),
+    "device_to_host_bidirectional_memcpy_sm": ("host-both-ways-cached", "kernel"),
     "all_to_host_memcpy_sm": ("all-to-host", "kernel"),
-    "all_to_host_bidirectional_memcpy_sm": ("all-host-both-ways", "kernel"),
+    "all_to_host_bidirectional_memcpy_sm": ("all-host-both-ways-cached", "kernel"),
     "host_to_all_memcpy_sm": ("host-to-all", "kernel"),
-    "host_to_all_bidirectional_memcpy_sm": ("all-host-both-ways", "kernel"),
+    "host_to_all_bidirectional_memcpy_sm": ("all-host-both-ways-cached", "kernel"),
     LATENCY: ("host-latency", None),
     "device_local_copy": ("local", "copy"),
 }

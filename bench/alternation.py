@@ -57,10 +57,10 @@ def launch_crosstalk(
 
 
 def alternate(repeats: int, peer: Callable[[int], None], ours: Callable[[int], None]) -> None:
-    """Each round runs both, and they take turns at going first."""
+    """In one order throughout, so that each side's launches are equally far apart when a machine drifts."""
     for number in range(repeats):
-        for side in (ours, peer) if number % 2 == 0 else (peer, ours):
-            side(number)
+        ours(number)
+        peer(number)
 
 
 def seconds(stem: Path) -> float:

@@ -14,8 +14,8 @@
 namespace crosstalk::analysis {
 namespace {
 
-/// Fewer slow calls than this share are chance.
-constexpr double notable_share = 0.1;
+/// Fewer slow calls than this are hiccups, however long.
+constexpr std::size_t notable_calls = 6;
 /// Threads lack a CPU if they spend this share of their time in the run queue.
 constexpr double starving_share = 0.25;
 
@@ -139,7 +139,7 @@ const std::pair<const CallCause, CallTimes::Loss>* main_loss(const CallTimes& ti
   if (largest == times.losses.end()) return nullptr;
   const auto& [cause, loss] = *largest;
   const auto calls = static_cast<double>(times.host_ns.size());
-  const bool many = static_cast<double>(loss.calls) >= notable_share * calls;
+  const bool many = loss.calls >= notable_calls;
   const bool notable = many && is_slow(loss.ns / calls, times.alone.host_ns);
   return notable || (starved && cause == CallCause::no_cpu) ? &*largest : nullptr;
 }

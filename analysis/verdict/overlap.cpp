@@ -144,8 +144,4 @@ std::vector<std::optional<Overlap>> overlaps(const Run& run, std::span<const std
   return results;
 }
 
-std::optional<Overlap> overlap(const Run& run, std::size_t point) {
-  return overlaps(run, std::array{static_cast<std::uint32_t>(point)}).front();
-}
-
 }  // namespace crosstalk::analysis

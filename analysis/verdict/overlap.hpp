@@ -1,6 +1,5 @@
 #pragma once
 
-#include <cstddef>
 #include <cstdint>
 #include <optional>
 #include <span>
@@ -26,9 +25,8 @@ struct Overlap {
   std::optional<Figure> communication_slowdown;
 };
 
-/// None unless the point (a row of /points) is ok and has both sides, measured with `isolate`.
-std::optional<Overlap> overlap(const Run& run, std::size_t point);
-/// The same for ascending points, opening each rank's file far fewer times.
+/// For ascending rows of /points. None for a point unless it is ok and has both sides, measured with
+/// `isolate`.
 std::vector<std::optional<Overlap>> overlaps(const Run& run, std::span<const std::uint32_t> points);
 
 }  // namespace crosstalk::analysis

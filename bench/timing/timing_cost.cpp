@@ -35,7 +35,7 @@ trace::Rows measure(run::Executor& executor, const HandLoop& loop) {
   const std::string text = fmt::format(
       "format = 1\ntitle = 'wait'\nop = [{{name = 'wait', kind = 'spin', lane = 'a', duration = '{}ns', "
       "blocks = {}}}]\n"
-      "[measure]\ngate = {}\nbatch = {}\nsamples = {}\n",
+      "[lane.a]\nstream = 'legacy'\n[measure]\ngate = {}\nbatch = {}\nsamples = {}\n",
       loop.kernel.count(), loop.blocks, loop.gated, loop.gated ? loop.launches : 0,
       loop.gated ? loop.launches * batches : 100);
   const plan::Plan plan =

@@ -90,7 +90,11 @@ void Telemetry::append_growth(Counters& counters, std::uint32_t point,
   for (std::size_t i = 0; i < sums.size(); ++i) rows.push_back({point, device_, counters.names[i], sums[i]});
 }
 
-void Telemetry::begin() { throttling_.before = nvml_->fields(gpu_, throttling_.fields); }
+void Telemetry::begin() {
+  // A reading takes a millisecond, for which the other ranks of the node wait too.
+  constexpr Duration still_fresh = std::chrono::milliseconds(20);
+  if (since(ended_ns_) > still_fresh) throttling_.before = nvml_->fields(gpu_, throttling_.fields);
+}
 
 void Telemetry::end(std::uint32_t point, std::vector<trace::Telemetry>& rows) {
   const auto add = [&](const char* name, double value) { rows.push_back({point, device_, name, value}); };
@@ -103,6 +107,7 @@ void Telemetry::end(std::uint32_t point, std::vector<trace::Telemetry>& rows) {
   if (!reasons) reasons = nvml_->ask<std::uint64_t>("nvmlDeviceGetCurrentClocksThrottleReasons", gpu_);
   add("throttle_reasons", reasons ? static_cast<double>(*reasons & nvml::throttling_reasons) : NAN);
   append_growth(throttling_, point, rows);
+  ended_ns_ = now_ns();
 
   if (const std::int64_t start = now_ns(); start >= errors_due_ns_ || errors_.fields.empty()) {
     append_growth(errors_, point, rows);

@@ -51,6 +51,7 @@ class Telemetry {
   Counters throttling_;
   Counters errors_;
   std::int64_t errors_due_ns_ = 0;
+  std::int64_t ended_ns_ = 0;
 };
 
 }  // namespace crosstalk::cluster

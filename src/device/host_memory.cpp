@@ -4,6 +4,7 @@
 #include <sys/mman.h>
 
 #include <algorithm>
+#include <array>
 #include <cerrno>
 #include <filesystem>
 #include <fstream>
@@ -39,18 +40,30 @@ Buffer map_host_memory(std::int64_t bytes, int file) {
   return {static_cast<std::byte*>(base), [length](std::byte* mapped) { munmap(mapped, length); }};
 }
 
-std::int64_t free_host_bytes() {
+std::int64_t free_host_bytes(const std::filesystem::path& root) {
+  struct Hierarchy {
+    std::string mark;  // before the group's path in /proc/self/cgroup
+    const char* mount;
+    const char* limit;
+    std::array<const char*, 2> held;  // what the kernel cannot take back
+  };
+  const std::array<Hierarchy, 2> versions{
+      {{"::/", "sys/fs/cgroup", "memory.max", {"anon", "shmem"}},
+       {":memory:/", "sys/fs/cgroup/memory", "memory.limit_in_bytes", {"total_rss", "total_shmem"}}}};
   constexpr std::int64_t unlimited = std::numeric_limits<std::int64_t>::max();
-  std::int64_t free = statistic("/proc/meminfo", "MemAvailable:", unlimited / 1024) * 1024;
-  std::ifstream groups("/proc/self/cgroup");
+  std::int64_t free = statistic(root / "proc/meminfo", "MemAvailable:", unlimited / 1024) * 1024;
+  std::ifstream groups(root / "proc/self/cgroup");
   for (std::string line; std::getline(groups, line);) {
-    if (!line.starts_with("0::/")) continue;
-    std::filesystem::path group = "/sys/fs/cgroup";
-    for (const auto& part : std::filesystem::path("./" + line.substr(4))) {
-      group /= part;
-      const std::filesystem::path used = group / "memory.stat";
-      free = std::min(free, statistic(group / "memory.max", "", unlimited) - statistic(used, "anon", 0) -
-                                statistic(used, "shmem", 0));
+    for (const Hierarchy& version : versions) {
+      const std::size_t mark = line.find(version.mark);
+      if (mark == std::string::npos) continue;
+      std::filesystem::path group = root / version.mount;
+      for (const auto& part : std::filesystem::path("./" + line.substr(mark + version.mark.size()))) {
+        group /= part;
+        std::int64_t left = statistic(group / version.limit, "", unlimited);
+        for (const char* key : version.held) left -= statistic(group / "memory.stat", key, 0);
+        free = std::min(free, left);
+      }
     }
   }
   return free;

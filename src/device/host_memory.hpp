@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <filesystem>
 
 #include "device/device.hpp"
 
@@ -10,6 +11,6 @@ namespace crosstalk::device {
 Buffer map_host_memory(std::int64_t bytes, int file = -1);
 
 /// What the machine has available, or what this process's control group leaves if that is less.
-std::int64_t free_host_bytes();
+std::int64_t free_host_bytes(const std::filesystem::path& root = "/");
 
 }  // namespace crosstalk::device

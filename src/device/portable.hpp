@@ -52,6 +52,9 @@ template <class T>
 __device__ void store_shared(T& word, T value) {
   *static_cast<volatile T*>(&word) = value;
 }
+__device__ inline void move_uncached(Wide& to, const Wide& from) {
+  __stwt(reinterpret_cast<uint4*>(&to), __ldcv(reinterpret_cast<const uint4*>(&from)));
+}
 __device__ inline void atomic_add(std::uint64_t& word, std::uint64_t value) {
   atomicAdd(reinterpret_cast<unsigned long long*>(&word), value);
 }
@@ -82,6 +85,12 @@ T load_shared(T& word) {
 template <class T>
 void store_shared(T& word, T value) {
   std::atomic_ref(word).store(value, std::memory_order_release);
+}
+
+/// A load and a store that neither the compiler nor a GPU's cache may spare.
+inline void move_uncached(Wide& to, const Wide& from) {
+  to = from;
+  std::atomic_signal_fence(std::memory_order_seq_cst);
 }
 
 /// Atomic among the threads of a kernel, of which the CPU has one.

@@ -40,6 +40,10 @@ Campaign::Campaign(const Setting& setting, History history)
       conclusions_(job_.world, job_.guard, job_.folder.path()),
       progress_(false) {
   for (const auto& [name, done] : history_.done) sweep_left_ -= done.sweep;
+  for (const plan::Point& point : job_.agenda.points()) {
+    const auto passes = history_.passes.find({point.scenario, point.params});
+    if (passes != history_.passes.end()) job_.executor.recall(point, passes->second);
+  }
   if (!job_.placement.gpus.empty()) nvml_.emplace();
 }
 

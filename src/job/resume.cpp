@@ -5,6 +5,8 @@
 
 #include <algorithm>
 
+#include "analysis/summary/json_fields.hpp"
+#include "core/units.hpp"
 #include "job/messages.hpp"
 #include "trace/reader.hpp"
 
@@ -16,6 +18,7 @@ struct Earlier {
   std::string run_id;  // "" without a file, or for one of a job that never got through start-up
   int launches = 0;
   std::vector<trace::Point> points;
+  std::vector<trace::Op> ops;
 };
 
 std::string scenario_names(std::span<const trace::Scenario> scenarios) {
@@ -40,7 +43,7 @@ Earlier read_earlier(const std::filesystem::path& folder, const trace::Header& n
                        now.world_size));
   }
   if (then.rank != now.rank) refuse(fmt::format("{} is the file of rank {}", path.string(), then.rank));
-  trace::Part part = reader.read({.tables = {"scenarios", "points"}});
+  trace::Part part = reader.read({.tables = {"scenarios", "points", "ops"}});
   if (part.scenarios.empty() && part.points.empty()) return {};
   if (then.backend != now.backend) {
     refuse(fmt::format("that run's back end was {}, and this one's is {}", then.backend, now.backend));
@@ -54,7 +57,8 @@ Earlier read_earlier(const std::filesystem::path& folder, const trace::Header& n
       refuse(fmt::format("the scenario '{}' or its --set values have changed", scenarios[i].name));
     }
   }
-  return {then.run_id, static_cast<int>(reader.size("launches")), std::move(part.points)};
+  return {then.run_id, static_cast<int>(reader.size("launches")), std::move(part.points),
+          std::move(part.ops)};
 }
 
 }  // namespace
@@ -95,9 +99,14 @@ Resumption find_resumption(const cluster::World& world, Guard& guard, const std:
   }
   world.require_same("runs in their files", own.run_id, "Keep one run in a folder.");
   const auto points = static_cast<std::uint32_t>(world.min(std::ssize(own.points)));
-  return {own.run_id,
-          {points, own.launches, static_cast<int>(world.max(own.launches))},
-          history_of(std::span(own.points).first(points))};
+  History history = history_of(std::span(own.points).first(points));
+  for (const trace::Op& op : own.ops) {
+    if (op.point >= points || own.points[op.point].status == "unsupported") continue;
+    const trace::Point& point = own.points[op.point];
+    if (const std::string passes = analysis::json_fields(op.detail)["passes"]; !passes.empty())
+      history.passes[{point.scenario, point.params}][op.name] = parse_integer(passes);
+  }
+  return {own.run_id, {points, own.launches, static_cast<int>(world.max(own.launches))}, std::move(history)};
 }
 
 }  // namespace crosstalk::job

@@ -29,6 +29,8 @@ struct History {
 
   int cycle = 0;                     // the last that was begun
   std::map<std::string, Done> done;  // in that cycle, by scenario
+  /// Of matched loads: by scenario and params, then by op.
+  std::map<std::pair<std::string, std::string>, std::map<std::string, std::int64_t>> passes;
   Tally tally;
   Duration elapsed{};  // from the first point to the last of each launch
 };

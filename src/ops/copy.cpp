@@ -18,6 +18,7 @@ struct DuplexKernel {
   std::array<device::Wide*, 2> to;
   std::array<const device::Wide*, 2> from;
   std::int64_t units;  // each way
+  std::int64_t visits;
 
   [[nodiscard]] CROSSTALK_PORTABLE std::int64_t threads() const {
     return (units + warp - 1) / warp * 2 * warp;
@@ -27,7 +28,8 @@ struct DuplexKernel {
     for (std::int64_t i = thread.index(); i < threads(); i += thread.count()) {
       const std::int64_t unit = (i / warp / 2 * warp) + (i % warp);
       const bool back = (i & warp) != 0;
-      if (unit < units) (back ? to[1] : to[0])[unit] = (back ? from[1] : from[0])[unit];
+      for (std::int64_t visit = 0; visit < visits && unit < units; ++visit)
+        device::move_uncached((back ? to[1] : to[0])[unit], (back ? from[1] : from[0])[unit]);
     }
   }
 };
@@ -38,6 +40,7 @@ class Copy final : public Op {
       : regions_(setup.regions),
         bytes_(setup.args.integer("size")),
         blocks_(setup.args.integer("blocks")),
+        visits_(setup.args.integer("visits")),
         kernel_(setup.args.text("engine") == "kernel") {
     // Memory this fast is saturated only by as many blocks as there is work for.
     if (blocks_ == 0 && regions_[0].memory == device::Memory::device &&
@@ -57,7 +60,7 @@ class Copy final : public Op {
       return reinterpret_cast<device::Wide*>(regions_[region].slot(turn.iteration));
     };
     if (regions_.size() > 2) {
-      const DuplexKernel kernel{{slot(1), slot(3)}, {slot(0), slot(2)}, bytes_ / 16};
+      const DuplexKernel kernel{{slot(1), slot(3)}, {slot(0), slot(2)}, bytes_ / 16, visits_};
       const std::int64_t blocks = std::min<std::int64_t>((kernel.threads() + 1023) / 1024, 1 << 30);
       device::launch(turn.lane, kernel, {blocks_ > 0 ? blocks_ : blocks, 1024}, turn.stamps);
     } else if (kernel_) {
@@ -71,7 +74,8 @@ class Copy final : public Op {
     const bool kernel = args.text("engine") == "kernel";
     Description description{.role = Role::copy, .timing = kernel ? Timing::stamps : Timing::events};
     description.bytes = args.integer("size");
-    description.alg_bytes = static_cast<double>(description.bytes);
+    description.alg_bytes =
+        static_cast<double>(description.bytes) * static_cast<double>(args.integer("visits"));
     description.longest = time_to_move(description.alg_bytes);
     for (const std::string_view end : {"from", "to"}) {
       const auto pool = choice_of<Pool>(args, end, memory_names);
@@ -83,6 +87,8 @@ class Copy final : public Op {
       if (!kernel) description.unsupported = "the copy engine goes both ways only as two copies in two lanes";
       if (description.bytes % 16 != 0)
         description.unsupported = "a copy both ways takes a multiple of 16 bytes";
+    } else if (args.integer("visits") > 1) {
+      description.unsupported = "only a copy both ways has visits";
     }
     if (kernel && description.blocks_host) description.unsupported = "a kernel cannot reach pageable memory";
     if (!kernel && args.integer("blocks") > 0) description.unsupported = "the copy engine has no blocks";
@@ -94,6 +100,7 @@ class Copy final : public Op {
   std::vector<transport::Region> regions_;  // source and target, and then those of the way back
   std::int64_t bytes_;
   std::int64_t blocks_;
+  std::int64_t visits_;
   bool kernel_;
 };
 
@@ -110,6 +117,13 @@ Kind copy_kind() {
         engine_key(),
         {"both_ways", KeyType::boolean, "false",
          "the same kernel copies as much back; the bandwidth is that of one way"},
+        {"visits",
+         KeyType::integer,
+         "1",
+         "times in a row that a copy both ways moves each byte; the host's cache serves the repeats",
+         {},
+         1,
+         1024},
         blocks_key("0", "of the copy kernel; 0 is one on each SM, or within a device one for every 32 KiB")}},
       Copy::describe,
       make_op<Copy>};

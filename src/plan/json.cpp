@@ -75,6 +75,7 @@ std::string settings_json(const Point& point) {
   object["probe"] = settings.probe;
   object["occupancy"] = settings.occupancy;
   object["batch"] = settings.batch;
+  object["batch_limit"] = settings.batch_limit;
   object["warmup"] = settings.warmup;
   object["samples"] = settings.samples;
   object["trace_every"] = settings.trace_every;

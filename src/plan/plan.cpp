@@ -32,6 +32,7 @@ Settings read_settings(const Args& args) {
           .probe = args.flag("probe"),
           .occupancy = args.flag("occupancy"),
           .batch = number("batch"),
+          .batch_limit = number("batch_limit"),
           .warmup = number("warmup"),
           .samples = number("samples"),
           .trace_every = number("trace_every"),

@@ -32,7 +32,8 @@ struct Settings {
   bool verify = true;
   bool probe = false;
   bool occupancy = false;
-  int batch = 0;  // 0: chosen from the length of an iteration
+  int batch = 0;        // 0: chosen from the length of an iteration
+  int batch_limit = 0;  // of a chosen length; 0: none
   int warmup = 1;
   int samples = 100;
   int trace_every = 1;

@@ -178,6 +178,16 @@ std::vector<std::string> Executor::expect(std::span<const plan::Point> points) {
   return shortages;
 }
 
+void Executor::recall(const plan::Point& point, const std::map<std::string, std::int64_t>& passes) {
+  ops::Place place = state_->first_place(point);
+  for (int op = 0; op < std::ssize(point.ops); ++op) {
+    const auto known = passes.find(point.ops[op].name);
+    if (known == passes.end()) continue;
+    const std::string via = ops::describe(point.ops[matched_op(point, op)], place).via;
+    state_->matched[match_key(point, op, via)] = known->second;
+  }
+}
+
 std::optional<trace::Rows> Executor::measure(const plan::Point& point, std::uint32_t point_row,
                                              std::uint32_t first_op_row) {
   State& state = *state_;

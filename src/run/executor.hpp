@@ -58,6 +58,10 @@ class Executor : Pinned {
   /// will not fit in memory, with the bytes needed and free, or "".
   std::vector<std::string> expect(std::span<const plan::Point> points);
 
+  /// Not collective. Tells of a point that an earlier launch measured, with the passes of its matched loads
+  /// by op name, so that the points which are set against it do the same work.
+  void recall(const plan::Point& point, const std::map<std::string, std::int64_t>& passes);
+
   /// Gives one row of `points` (all but follow_up, cycle and launch) and the rows that belong to it, numbered
   /// from `point_row` and `first_op_row`. All ranks get the same status. Gives nothing if they agreed to
   /// stop.

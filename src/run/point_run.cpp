@@ -41,7 +41,7 @@ std::optional<trace::Point> PointRun::run(std::span<const Duration> longest, Mat
   read_clocks();
   for (int op = 0; op < std::ssize(point.ops); ++op) try_op(op, longest[op]);
   for (int op = 0; op < std::ssize(point.ops); ++op) {
-    if (point.ops[op].args.has("match") && !point.ops[op].args.text("match").empty()) match_load(op, matched);
+    if (matched_op(point, op) >= 0) match_load(op, matched);
   }
   for (const Fault& fault : options_.faults) inject(fault);
   scene_.agreement.attempt([&] {
@@ -128,20 +128,9 @@ PointRun::Alone PointRun::time_alone(int op) {
 }
 
 void PointRun::match_load(int op, MatchedPasses& matched) {
-  const std::vector<plan::Op>& ops = stage_.point().ops;
-  const auto other = std::ranges::find(ops, ops[op].args.text("match"), &plan::Op::name);
-  const int target = static_cast<int>(other - ops.begin());
-  // Settings that are there to be compared, such as limits and priorities, are left out.
-  std::string key = fmt::format("{} {} {} {}", ops[op].kind, plan::args_json(ops[op].args), other->kind,
-                                stage_.description(target).via);
-  Args matched_args = other->args;
-  for (const char* knob :
-       {"chunks", "blocks", "direction", "max_ctas", "cta_policy", "algorithm", "protocol", "register"}) {
-    matched_args.values.erase(knob);
-  }
-  key += fmt::format("{} {} {}-{} {}-{}", plan::args_json(matched_args), stage_.posts().size(),
-                     ops[op].first_device, ops[op].last_device, other->first_device, other->last_device);
-  std::int64_t passes = ops[op].args.integer("passes");
+  const int target = matched_op(stage_.point(), op);
+  const std::string key = match_key(stage_.point(), op, stage_.description(target).via);
+  std::int64_t passes = stage_.point().ops[op].args.integer("passes");
   const auto set_passes = [&](std::int64_t wanted) {
     op_times_[op] = op_times_[op] / passes * wanted;
     passes = wanted;

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -9,13 +8,11 @@
 
 #include "run/batch.hpp"
 #include "run/cpu_conditions.hpp"
+#include "run/matching.hpp"
 #include "run/recording.hpp"
 #include "run/sampler.hpp"
 
 namespace crosstalk::run {
-
-/// The passes that matched loads were given, by load and matched op, so that later points do the same work.
-using MatchedPasses = std::map<std::string, std::int64_t>;
 
 /// A point from the moment that its ops exist: trials, calibration, sampling and the check of its data.
 /// It holds threads and graphs, so after any exception but Unsupported it must not be destroyed.

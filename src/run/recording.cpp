@@ -6,6 +6,8 @@
 #include <array>
 #include <utility>
 
+#include "run/matching.hpp"
+
 namespace crosstalk::run {
 namespace {
 
@@ -106,7 +108,7 @@ trace::Op Recording::op_row(int variant, int instruction, int local) const {
   if (stage_.partitioned()) detail["device"] = "partition";
   if (unit.place.info.sms != stage_.posts()[local].station->device().info().sms)
     detail["sms"] = std::to_string(unit.place.info.sms);
-  if (planned.args.has("match") && !planned.args.text("match").empty())
+  if (matched_op(stage_.point(), step.op) >= 0)
     detail["passes"] = std::to_string(planned.args.integer("passes"));
   const auto list = [&](const std::vector<int>& peers) {
     return about.lists_peers ? nlohmann::json(peers).dump() : "";

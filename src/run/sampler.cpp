@@ -20,6 +20,14 @@ Duration batch_length(const plan::Settings& settings) {
   return std::clamp<Duration>(settings.budget / 10, 1500us, 4ms);
 }
 
+/// A transfer's ends are longer: a broadcast among four ranks took 0.6 ms to fill its chain, which was a
+/// quarter of the time of one of 4 MiB.
+double iterations_to_fill(double iteration_ns) {
+  constexpr double filled_ns = 8e6;
+  constexpr double enough = 20;
+  return std::min(enough, std::ceil(filled_ns / iteration_ns));
+}
+
 }  // namespace
 
 Sampler::Sampler(Scene& scene, Recording& recording, std::span<const Program> programs, Duration iteration,
@@ -37,10 +45,14 @@ Sampler::Sampler(Scene& scene, Recording& recording, std::span<const Program> pr
     int least = settings_.pacing == plan::Pacing::free ? std::max(8, streams) : 1;
     int most =
         std::max(least, static_cast<int>((settings_.gate ? most_launches / 8 : most_launches) / launches[0]));
+    if (settings_.batch_limit > 0) most = std::min(most, settings_.batch_limit);
+    least = std::min(least, most);
     if (settings_.batch > 0) least = most = settings_.batch;
     if (settings_.pacing == plan::Pacing::isolated) least = most = 1;
     series_.push_back({.program = &program,
                        .most = most,
+                       .streaming = scene.stage.point().ops.size() == 1 &&
+                                    scene.stage.description(0).role == ops::Role::communication,
                        .quiet = std::make_unique<Batch>(scene, program, least, Batch::Mode::quiet),
                        .iteration = iteration});
   }
@@ -75,14 +87,15 @@ void Sampler::sample_quiet(int variant) {
     const int iterations = series.quiet->iterations();
     const Batch::Time time = run_batch(series, *series.quiet);
     const auto slowest = static_cast<double>(agree(series, *series.quiet, time));
-    if (slowest >= wanted_ns / 2 || iterations >= series.most) {
+    const double each_ns = std::max(slowest, 1.0) / iterations;
+    const double filling = series.streaming ? iterations_to_fill(each_ns) : 1;
+    if ((slowest >= wanted_ns / 2 && 2 * iterations > filling) || iterations >= series.most) {
       series.times.push_back(slowest / iterations);
       recording_.add_quiet(variant, iterations, time);
       return;
     }
     // Too short. This can come late, if a hiccup made the first batch seem long enough.
-    const double longer =
-        std::min<double>(series.most, std::ceil(iterations * wanted_ns / std::max(slowest, 1.0)));
+    const double longer = std::min<double>(series.most, std::max(filling, std::ceil(wanted_ns / each_ns)));
     series.quiet =
         std::make_unique<Batch>(scene_, *series.program, static_cast<int>(longer), Batch::Mode::quiet);
     series.times.clear();

@@ -27,7 +27,8 @@ class Sampler : Pinned {
  private:
   struct Series {
     const Program* program = nullptr;
-    int most = 1;  // iterations in a batch
+    int most = 1;            // iterations in a batch
+    bool streaming = false;  // transfers follow each other, and nothing else runs
     std::unique_ptr<Batch> quiet;
     std::unique_ptr<Batch> traced;
     std::vector<double> times;  // per iteration, of the slowest rank

@@ -25,6 +25,7 @@ std::span<const Key> measure_keys() {
       {"probe", boolean, "false", "record the CPU time and run-queue time of each call"},
       {"occupancy", boolean, "false", "record which SMs our kernels hold, in the first traced iterations"},
       {"batch", integer, "0", "iterations in a batch; 0 chooses", {}, 0, 1'000'000},
+      {"batch_limit", integer, "0", "the most iterations that may be chosen; 0 sets no limit", {}, 0, 1'000'000},
       {"warmup", integer, "1", "untimed iterations", {}, 0, 1'000'000},
       {"samples", integer, "100", "traced iterations wanted, if the budget allows", {}, 0, 10'000'000},
       {"trace_every", integer, "1", "one traced batch for this many quiet ones", {}, 1, 1'000'000},

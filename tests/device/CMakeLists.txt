@@ -1,4 +1,4 @@
-crosstalk_test(device SOURCES contract_test.cpp numbers_test.cpp USES crosstalk::device)
+crosstalk_test(device SOURCES contract_test.cpp host_memory_test.cpp numbers_test.cpp USES crosstalk::device crosstalk::support)
 set_tests_properties(device PROPERTIES ENVIRONMENT "RC_PARAMS=seed=1;GTEST_FILTER=-*/cuda")
 
 # The same contract on a GPU. Without one it is reported as skipped.

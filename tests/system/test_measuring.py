@@ -2,6 +2,7 @@
 
 import json
 import re
+import signal
 from pathlib import Path
 
 import h5py
@@ -289,3 +290,39 @@ def test_real_gpus_communicate(crosstalk: Crosstalk, ranks: int, devices: int) -
     folder = crosstalk.measure(path, ranks=ranks, backend="cuda")
     assert set(outcomes(folder).status) == {"ok"}, outcomes(folder).to_string()
     assert not table(folder, "ops").detail.str.contains("partition").any()
+
+
+def test_a_lone_transfer_fills_its_pipeline_up_to_the_limit(crosstalk: Crosstalk, backend: str) -> None:
+    path = scenario(
+        crosstalk,
+        '[params]\nlimit = [0, 2]\n[measure]\nbatch_limit = "$limit"\nbudget = "1ms"\nsamples = 0\n',
+        'name = "x", lane = "a", kind = "sendrecv", via = "p2p", size = 8',
+    )
+    batches = table(crosstalk.measure(path, ranks=2, backend=backend), "batches").query("traced == 0")
+    assert batches.query("point == 1").iterations.max() <= 2
+    slowest = batches.query("point == 0").duration_ns.max()
+    assert batches.query("point == 0").iterations.min() > 10 or slowest > 2e6
+
+
+def test_more_kernels_than_can_be_traced_are_unsupported(crosstalk: Crosstalk) -> None:
+    path = scenario(crosstalk, ONCE, 'name = "x", lane = "a", kind = "spin", duration = 0, repeat = 70000')
+    assert "at most 32768 kernels" in crosstalk("run", path, "--backend", "cpu", status=3).stdout
+
+
+def test_a_resumed_run_keeps_the_size_of_a_matched_load(crosstalk: Crosstalk) -> None:
+    path = scenario(
+        crosstalk,
+        '[params]\nwarmup = { from = 1, to = 8, step = 1 }\n'
+        '[measure]\nwarmup = "$warmup"\nbudget = "100ms"\nprecision = "0%"\n',
+        'name = "wait", lane = "a", kind = "spin", duration = "2ms"',
+        'name = "load", lane = "b", kind = "fma", rounds = 1, match = "wait"',
+    )
+    run = ("run", path, "--backend", "cpu", "-o", "out", "--resume")
+    job = crosstalk.start(*run)
+    job.wait_until(lambda: "load" in job.stdout)
+    job.process.send_signal(signal.SIGUSR1)
+    job.wait()
+    crosstalk(*run)
+    assert set(table(crosstalk.cwd / "out", "points").launch) == {0, 1}
+    loads = table(crosstalk.cwd / "out", "ops").query("name == 'load'")
+    assert len({json.loads(detail)["passes"] for detail in loads.detail}) == 1

@@ -57,5 +57,5 @@ def test_links_measures_every_kind_of_link(crosstalk, backend):
     small = sets(size="64K", budget=0)
     rows = crosstalk.summary(crosstalk.measure("links", *small, "--iterations", 2, ranks=2, backend=backend))
     measured = [row for row in rows if row["status"] == "ok"]
-    assert len({row["params"]["link"] for row in measured}) == 17
+    assert len({row["params"]["link"] for row in measured}) == 19
     assert all(row["hop_ns"] if row["kind"] == "chase" else row["algbw_GBps"] for row in measured)

@@ -11,7 +11,7 @@ Timing alone_or_together(std::int64_t alone, std::int64_t together) {
 
 analysis::Overlap overlap_of(Study& study, std::vector<OpSpec> ops) {
   study.add({.ops = std::move(ops), .isolate = true});
-  return analysis::overlap(study.run(), 0).value_or(analysis::Overlap{});
+  return analysis::overlaps(study.run(), std::array{0U}).front().value_or(analysis::Overlap{});
 }
 
 double value_of(const std::optional<analysis::Figure>& figure) {
@@ -84,7 +84,7 @@ TEST(Overlap, IntervalsHoldTheTruthUnderNoise) {
 TEST(Overlap, NeedsTheLanesAlone) {
   Study study;
   study.add("", {compute("gemm", 100 * us), collective("sum", 8, 40 * us)});
-  EXPECT_FALSE(analysis::overlap(study.run(), 0));
+  EXPECT_FALSE(analysis::overlaps(study.run(), std::array{0U}).front());
   EXPECT_THAT(study.verdict(R"("kind":"overlap")"), says("isolate = true"));
 }
 
