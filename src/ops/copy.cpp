@@ -73,26 +73,25 @@ class Copy final : public Op {
   static Description describe(const Args& args, const Place& /*place*/) {
     const bool kernel = args.text("engine") == "kernel";
     Description description{.role = Role::copy, .timing = kernel ? Timing::stamps : Timing::events};
-    description.bytes = args.integer("size");
-    description.alg_bytes =
-        static_cast<double>(description.bytes) * static_cast<double>(args.integer("visits"));
+    const std::int64_t size = args.integer("size");
+    description.bytes = size * args.integer("visits");
+    description.alg_bytes = static_cast<double>(description.bytes);
     description.longest = time_to_move(description.alg_bytes);
     for (const std::string_view end : {"from", "to"}) {
       const auto pool = choice_of<Pool>(args, end, memory_names);
-      description.needs.push_back({pool, description.bytes, pool == Pool::device});
+      description.needs.push_back({pool, size, pool == Pool::device});
       if (pool == Pool::pageable) description.blocks_host = true;
     }
     if (args.flag("both_ways")) {
       description.needs.insert(description.needs.end(), {description.needs[1], description.needs[0]});
       if (!kernel) description.unsupported = "the copy engine goes both ways only as two copies in two lanes";
-      if (description.bytes % 16 != 0)
-        description.unsupported = "a copy both ways takes a multiple of 16 bytes";
+      if (size % 16 != 0) description.unsupported = "a copy both ways takes a multiple of 16 bytes";
     } else if (args.integer("visits") > 1) {
       description.unsupported = "only a copy both ways has visits";
     }
     if (kernel && description.blocks_host) description.unsupported = "a kernel cannot reach pageable memory";
     if (!kernel && args.integer("blocks") > 0) description.unsupported = "the copy engine has no blocks";
-    if (description.bytes == 0) description.unsupported = "there is nothing to copy";
+    if (size == 0) description.unsupported = "there is nothing to copy";
     return description;
   }
 

@@ -161,6 +161,17 @@ def test_a_late_rank_is_charged_as_waiting(crosstalk: Crosstalk, backend: str) -
     assert "waiting for rank 1 takes" in text
 
 
+@pytest.mark.parametrize(("link", "moved"), [("host-both-ways", 2**16), ("host-both-ways-cached", 2**20)])
+def test_a_matrix_counts_every_visit_of_a_byte(crosstalk: Crosstalk, link: str, moved: int) -> None:
+    folder = crosstalk.measure("links", "--iterations", 2, *sets(f"link={link}", "size=64KiB", "budget=0"))
+
+    (row,) = (row for row in crosstalk.summary(folder) if row["op"] == "copy")
+    expected = moved / row["time_us"] / 1000
+    assert row["algbw_GBps"] == pytest.approx(expected, rel=1e-3)
+    shown = re.search(r"GB/s ([\d.]+)", verdicts(crosstalk, folder))
+    assert shown and float(shown[1]) == pytest.approx(expected, rel=0.02)
+
+
 def test_a_misspelt_verdict_is_refused_before_the_run(crosstalk: Crosstalk) -> None:
     text = (ROOT / "configs" / "overlap.toml").read_text().replace("setting=default", "setting=defualt")
     result = crosstalk("plan", write(crosstalk, text), "--ranks", 2, status=2)
