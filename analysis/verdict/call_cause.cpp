@@ -45,7 +45,7 @@ CallInspector::CallInspector(const trace::Point& point, const Timeline& timeline
                 .direction = crosses_bus(op)
                                  ? fmt::format("{} {}", op.device, Fields(op.args).text("to") == "device")
                                  : "",
-                .blocks = uses_pageable_memory(op),
+                .blocks = uses_pageable_memory(op) || op.kind == "allocate",
                 .thread = track.calls.empty() ? 0 : track.calls.front().thread,
                 .calls = Coverage(calls),
                 .runs = Coverage(runs)};
@@ -100,9 +100,11 @@ CallBlame CallInspector::blame(std::size_t track, const trace::Event& event,
       2 * static_cast<double>(probe->runqueue_ns) >= lost) {
     return {CallCause::no_cpu, lost};
   }
-  if (own.blocks) {
+  if (own.blocks && !own.direction.empty()) {
     const Company queued = company(track, [&](const Facts& other) {
-      return other.stream == own.stream ? static_cast<double>(other.runs.within(call)) : 0;
+      // Another thread's blocking call holds up calls to any stream, so sharing its stream adds nothing.
+      const bool ahead = other.stream == own.stream && !other.blocks;
+      return ahead ? static_cast<double>(other.runs.within(call)) : 0;
     });
     if (2 * queued.ns >= lost) return {CallCause::own_stream, lost, queued.longest};
     if (const Company bus = on_bus(call); 2 * bus.ns >= lost) return {CallCause::busy_bus, lost, bus.longest};

@@ -43,7 +43,7 @@ class CallInspector {
   struct Facts {
     std::string stream;
     std::string direction;  // of a copy between the device and its host, otherwise ""
-    bool blocks = false;    // the call returns only when the copy has been made
+    bool blocks = false;    // the call returns only when its work is done
     int thread = 0;
     Coverage calls;
     Coverage runs;

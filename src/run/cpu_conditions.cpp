@@ -1,6 +1,9 @@
 #include "run/cpu_conditions.hpp"
 
 #include <fmt/format.h>
+#include <pthread.h>
+
+#include <algorithm>
 
 #include "core/error.hpp"
 #include "core/thread_time.hpp"
@@ -17,18 +20,26 @@ CpuConditions::CpuConditions(int cpus, int load, int local_rank) {
   if (cpus > available)
     throw Unsupported(fmt::format("the point wants {} CPUs, and a rank has {}", cpus, available));
   if (cpus > 0) {
+    std::rotate(allowed.begin(), allowed.begin() + (local_rank * cpus % available), allowed.end());
+    allowed.resize(cpus);
     cpu_set_t chosen{};
-    for (int i = 0; i < cpus; ++i) CPU_SET(allowed[((local_rank * cpus) + i) % available], &chosen);
+    for (const int cpu : allowed) CPU_SET(cpu, &chosen);
     for (const pid_t thread : process_threads()) {
       sched_getaffinity(thread, sizeof(cpu_set_t), &before_[thread]);
       sched_setaffinity(thread, sizeof chosen, &chosen);
     }
   }
-  for (int i = 0; i < load * (cpus > 0 ? cpus : available); ++i) {
-    busy_.emplace_back([](const std::stop_token& stop) {
-      while (!stop.stop_requested()) {
-      }
-    });
+  // Each is tied to its CPU: left to itself, the scheduler at times gives a measuring thread a free one.
+  for (const int cpu : allowed) {
+    cpu_set_t only{};
+    CPU_SET(cpu, &only);
+    for (int i = 0; i < load; ++i) {
+      busy_.emplace_back([](const std::stop_token& stop) {
+        while (!stop.stop_requested()) {
+        }
+      });
+      pthread_setaffinity_np(busy_.back().native_handle(), sizeof only, &only);
+    }
   }
 }
 

@@ -129,6 +129,10 @@ TEST(Calls, TellsALockFromABusyBusFromAMissingCpu) {
   EXPECT_THAT(slow_call("pinned", large, 4 * us, 0, 100 * us), says("the copy shared the link with large"));
   EXPECT_THAT(slow_call("pageable", on_lane(large, "compute"), 174 * us).answers,
               ElementsAre("For company=busy: their own stream"));
+  for (const OpSpec& blocking : {allocate, crawling}) {
+    EXPECT_THAT(slow_call("pageable", on_lane(blocking, "compute"), 174 * us).answers,
+                ElementsAre("For company=busy: a lock"));
+  }
   EXPECT_THAT(slow_call("pinned", on_lane(compute("brief", us), "large"), 174 * us),
               says("the main cause is unknown"));
   EXPECT_THAT(slow_call("pinned", large, 7 * us).answers, ElementsAre("In every case: no difference"));
