@@ -79,6 +79,8 @@ ExitStatus plan_command(Arguments& arguments) {
   arguments.parse({"crosstalk plan pipeline --ranks 4 --set microbatches=3"});
 
   const auto scenarios = scenario::load(words, sets, {ops::schemas(), analysis::verdict_schemas()});
+  for (const std::string& warning : scenario::warnings_of(scenarios))
+    fmt::print(stderr, "crosstalk: warning: {}\n", warning);
   for (const scenario::Scenario& scenario : scenarios) {
     const plan::Plan plan = plan::make_plan(scenario, ranks);
     if (&scenario != scenarios.data()) fmt::print("\n");

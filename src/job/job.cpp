@@ -121,6 +121,7 @@ class Job : Pinned {
     say(fmt::format("{} with {} on {}, using {}{}", count_of(std::ssize(agenda_->points()), "point"),
                     count_of(world_->size(), "rank"), count_of(world_->nodes(), "node"), device,
                     placement_.shared_gpu ? ", shared between ranks" : ""));
+    for (const std::string& warning : scenario::warnings_of(agenda_->scenarios())) say("warning: " + warning);
     for (const std::string& warning : placement_.warnings) say("warning: " + warning);
     if (options_.resume)
       say(fmt::format("resuming after {}", count_of(history.tally.total(), "finished point")));

@@ -48,14 +48,14 @@ void pick_cases(CaseAxis& axis, const Sweep& set) {
   }
 }
 
-/// "2,5M" could be one size or two. "8,128M", "4096,1M" and "8,64,1M" are plainly lists.
-void refuse_decimal_comma(const Sweep& set) {
+/// "2,5M" may have been meant as one size. "8,128M", "4096,1M" and "8,64,1M" are plainly lists.
+void warn_of_decimal_comma(const Sweep& set, std::set<std::string>& warnings) {
   const auto digits = [&](std::size_t i) { return set.items[i].find_first_not_of("0123456789"); };
   const auto bare = [&](std::size_t i) { return digits(i) == std::string::npos; };
   for (std::size_t i = 0; i + 1 < set.items.size(); ++i) {
     if (!bare(i) || set.items[i].size() > 3 || digits(i + 1) > 2 || (i > 0 && bare(i - 1))) continue;
-    refuse(set.place, "'{0},{1}' could be one size or two: write {0}.{1}, or {0}B,{1}", set.items[i],
-           set.items[i + 1]);
+    warnings.insert(fmt::format("{0}: '{1},{2}' is read as two sizes, {1}B and {2}. For one, write {1}.{2}",
+                                set.place, set.items[i], set.items[i + 1]));
   }
 }
 
@@ -69,7 +69,8 @@ bool apply_set(Scenario& scenario, const Sweep& set) {
   const auto use = scenario.uses.find(set.parameter);
   if (use == scenario.uses.end()) return false;
   check_sweep(set, use->second);
-  if (use->second.type == KeyType::size && set.form == Sweep::Form::list) refuse_decimal_comma(set);
+  if (use->second.type == KeyType::size && set.form == Sweep::Form::list)
+    warn_of_decimal_comma(set, scenario.warnings);
   const auto same = [&](const Sweep& sweep) { return sweep.parameter == set.parameter; };
   for (CaseAxis& other : scenario.axes) {
     for (Case& row : other.cases) std::erase_if(row.values, same);
@@ -116,6 +117,12 @@ void apply_sets(std::span<Scenario> scenarios, std::span<const std::string> sets
              advice_on_unknown(set.parameter, scenarios));
     }
   }
+}
+
+std::set<std::string> warnings_of(std::span<const Scenario> scenarios) {
+  std::set<std::string> all;
+  for (const Scenario& scenario : scenarios) all.insert(scenario.warnings.begin(), scenario.warnings.end());
+  return all;
 }
 
 std::vector<Scenario> load(std::span<const std::string> words, std::span<const std::string> sets,

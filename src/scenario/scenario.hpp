@@ -5,6 +5,7 @@
 
 #include <map>
 #include <optional>
+#include <set>
 #include <span>
 #include <string>
 #include <vector>
@@ -69,6 +70,7 @@ struct Scenario {
   std::vector<Table> verdicts;
   /// For every parameter, a key that uses it, whose type says how its values are read and written.
   std::map<std::string, Key, std::less<>> uses;
+  std::set<std::string> warnings;  // of valid input that may not be what was meant
 };
 
 /// Reads a scenario and checks all that does not depend on the point.
@@ -76,6 +78,9 @@ Scenario read(Source source, Kinds kinds);
 
 /// Applies each "NAME=A,B" of --set to the scenarios that have NAME. It is an error if none has.
 void apply_sets(std::span<Scenario> scenarios, std::span<const std::string> sets);
+
+/// Each warning once, though a --set applies to several scenarios.
+std::set<std::string> warnings_of(std::span<const Scenario> scenarios);
 
 /// find_sources, read and apply_sets for a command line. Refuses two scenarios of one name.
 std::vector<Scenario> load(std::span<const std::string> words, std::span<const std::string> sets,

@@ -146,13 +146,17 @@ TEST(Set, SaysWhatItDidNotFind) {
   EXPECT_THAT(read_error(body, {"ranks=2"}), HasSubstr("from the launcher"));
 }
 
-TEST(Set, DoesNotTakeADecimalCommaForAList) {
-  EXPECT_THAT(read_error(sweeping("1"), {"s=2,5M"}), HasSubstr("write 2.5M, or 2B,5M"));
-  EXPECT_THAT(read_error(sweeping("1"), {"s=1M,1,5M"}), HasSubstr("write 1.5M"));
-  EXPECT_THAT(sizes("1", {"s=2B,5M"}), ElementsAre("2B", "5MiB"));
-  EXPECT_THAT(sizes("1", {"s=8,64,1M"}), ElementsAre("8B", "64B", "1MiB"));
-  EXPECT_THAT(sizes("1", {"s=8,128M"}), ElementsAre("8B", "128MiB"));
-  EXPECT_THAT(sizes("1", {"s=4096,1M"}), ElementsAre("4KiB", "1MiB"));
+TEST(Set, WarnsOfACommaThatMayBeADecimalOne) {
+  const auto warnings = [](const std::string& set) {
+    std::vector<scenario::Scenario> both{read_toy(sweeping("1")), read_toy(sweeping("1"))};
+    scenario::apply_sets(both, {&set, 1});
+    return scenario::warnings_of(both);
+  };
+  EXPECT_THAT(sizes("1", {"s=8,1M"}), ElementsAre("8B", "1MiB"));
+  EXPECT_THAT(warnings("s=2,5M"), ElementsAre(HasSubstr("2B and 5M. For one, write 2.5M")));
+  EXPECT_THAT(warnings("s=1M,1,5M"), ElementsAre(HasSubstr("write 1.5M")));
+  for (const char* list : {"s=2B,5M", "s=8,64,1M", "s=8,128M", "s=4096,1M"})
+    EXPECT_THAT(warnings(list), ElementsAre()) << list;
 }
 
 TEST(Set, NeedsOnlyOneScenarioToHaveTheName) {

@@ -29,7 +29,6 @@ def test_every_command_has_help_with_an_example(crosstalk):
         (["coll", "all_reduce", "-N", 1], "no option '-N'"),
         (["list", "halo", "spin"], "'spin' is one word too many"),
         (["help", "pln"], "did you mean 'plan'?"),
-        (["plan", "halo", "--set", "size=2,5M"], "write 2.5M"),
         (["plan", "halo", "--set", "size=2.5"], "add a unit"),
         (["plan", "halo", "--ranks", 0], "not between 1 and"),
         (["plan", "halo", "--ranks", "2.5"], "not a whole number"),
@@ -88,3 +87,11 @@ def test_plan_shows_devices_edges_and_keys(crosstalk):
 def test_the_example_of_the_manual_has_a_plan(crosstalk, tmp_path):
     (tmp_path / "example.toml").write_text((ROOT / "docs" / "scenarios.md").read_text().split("```")[1][4:])
     assert "6 points at 16384 ranks" in crosstalk("plan", "example.toml", "--ranks", 16384).stdout
+
+
+@pytest.mark.parametrize("command", [("plan",), ("run", "--backend", "cpu", "--set", "budget=0")])
+def test_a_doubtful_list_of_sizes_is_taken_with_a_warning(crosstalk, command):
+    result = crosstalk(*command, "demo", "--set", "size=8,1K")
+    assert "size=8B" in result.stdout
+    assert "size=1KiB" in result.stdout
+    assert result.stderr.count("warning: --set size=8,1K: '8,1K' is read as two sizes") == 1
