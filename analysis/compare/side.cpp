@@ -10,6 +10,7 @@
 #include <utility>
 
 #include "analysis/compare/headline.hpp"
+#include "core/collectives.hpp"
 #include "core/error.hpp"
 #include "core/text.hpp"
 
@@ -42,15 +43,13 @@ void add_collective_keys(const Run& run, const Headline& headline, Subject& subj
   const analysis::SummaryRow& row = headline.rows[0];
   const json args = json::parse(run.ops_of(row.point).front().args);
   if (!headline.single_op || row.role != "communication" || !args.contains("in_place")) return;
-  const bool reduces = row.kind.find("reduce") != std::string::npos;
-  const bool rooted =
-      std::set<std::string_view>{"broadcast", "reduce", "gather", "scatter"}.contains(row.kind);
   const json settings = json::parse(headline.point->settings);
   // Sizes too small to divide all move nothing, and only what was asked for tells them apart.
   const json bytes = row.bytes > 0 ? json(row.bytes) : json::array({args.value("size", json())});
   subject.keys[2] =
       json::array({row.kind, row.group_size, bytes, args.value("type", "float"), args["in_place"],
-                   reduces ? args.value("reduction", "sum") : "", rooted ? args.value("root", 0) : 0,
+                   takes_reduction(row.kind) ? args.value("reduction", "sum") : "",
+                   takes_root(row.kind) ? args.value("root", 0) : 0,
                    settings.value("pacing", "") == "isolated"})
           .dump();
   subject.keys[1] = fmt::format("{} {} {} {}", subject.keys[2], row.via, settings.value("graph", false),

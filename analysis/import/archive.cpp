@@ -7,6 +7,7 @@
 #include <cmath>
 
 #include "analysis/import/outcome.hpp"
+#include "core/collectives.hpp"
 #include "core/error.hpp"
 #include "core/units.hpp"
 
@@ -33,8 +34,8 @@ ordered_json params_of(const Outcome& outcome, const Identity& identity, const s
   params["kind"] = identity.kind;
   if (const Result* result = outcome.result) {
     params["type"] = result->type;
-    if (reduces(identity.kind) && !result->reduction.empty()) params["reduction"] = result->reduction;
-    if (has_root(identity.kind) && result->root >= 0) params["root"] = result->root;
+    if (takes_reduction(identity.kind) && !result->reduction.empty()) params["reduction"] = result->reduction;
+    if (takes_root(identity.kind) && result->root >= 0) params["root"] = result->root;
     params["size"] = outcome.requested;
     params["in_place"] = result->in_place;
   }

@@ -8,6 +8,7 @@
 #include <cmath>
 #include <filesystem>
 
+#include "core/collectives.hpp"
 #include "core/error.hpp"
 #include "core/text.hpp"
 
@@ -19,24 +20,22 @@ enum class Bus { same, share, twice_share };  // the share is (n - 1) / n
 struct Collective {
   std::string_view name;
   Bus bus;
-  bool reduces = false;
-  bool rooted = false;
   bool divided = false;  // its count is one rank's part of the size
   bool checks_in_place = true;
 };
 
 constexpr std::array collectives{
-    Collective{"all_reduce", Bus::twice_share, true},
-    Collective{"all_gather", Bus::share, false, false, true},
-    Collective{"reduce_scatter", Bus::share, true, false, true},
-    Collective{"broadcast", Bus::same, false, true},
-    Collective{"reduce", Bus::same, true, true},
-    Collective{"alltoall", Bus::share, false, false, true, false},
-    Collective{"alltoallv", Bus::share, false, false, true, false},
-    Collective{"gather", Bus::share, false, true, true},
-    Collective{"scatter", Bus::share, false, true, true},
-    Collective{"sendrecv", Bus::same, false, false, false, false},
-    Collective{"hypercube", Bus::same, false, false, true},
+    Collective{"all_reduce", Bus::twice_share},
+    Collective{"all_gather", Bus::share, true},
+    Collective{"reduce_scatter", Bus::share, true},
+    Collective{"broadcast", Bus::same},
+    Collective{"reduce", Bus::same},
+    Collective{"alltoall", Bus::share, true, false},
+    Collective{"alltoallv", Bus::share, true, false},
+    Collective{"gather", Bus::share, true},
+    Collective{"scatter", Bus::share, true},
+    Collective{"sendrecv", Bus::same, false, false},
+    Collective{"hypercube", Bus::same, true},
 };
 
 const Collective* find_collective(std::string_view kind) {
@@ -57,9 +56,10 @@ bool bandwidths_differ_by(const Result& result, double factor) {
 
 /// Whether this collective could have printed the result. `ranks` is 0 if unknown.
 bool could_print(const Collective& collective, const Test& test, const Result& result, int ranks) {
-  if (collective.rooted != (result.root >= 0)) return false;
+  if (takes_root(collective.name) != (result.root >= 0)) return false;
   // sendrecv prints a reduction that it does not use.
-  if (collective.reduces == result.reduction.empty() && collective.name != "sendrecv") return false;
+  if (takes_reduction(collective.name) == result.reduction.empty() && collective.name != "sendrecv")
+    return false;
   if (!test.old_layout && result.in_place && result.check && !collective.checks_in_place) return false;
   if (ranks != 1 && parts(result) != 0 && collective.divided != (parts(result) > 1)) return false;
   if (collective.divided) return true;  // their formulas have changed over the years
@@ -181,16 +181,6 @@ double bus_factor(std::string_view kind, int ranks) {
   const Collective* collective = find_collective(kind);
   if (collective == nullptr || collective->bus == Bus::same) return 1;
   return (collective->bus == Bus::twice_share ? 2.0 : 1.0) * (ranks - 1) / ranks;
-}
-
-bool reduces(std::string_view kind) {
-  const Collective* collective = find_collective(kind);
-  return collective != nullptr && collective->reduces;
-}
-
-bool has_root(std::string_view kind) {
-  const Collective* collective = find_collective(kind);
-  return collective != nullptr && collective->rooted;
 }
 
 }  // namespace crosstalk::logs

@@ -32,7 +32,5 @@ Identity identify(const Test& test, const std::string& file, const Hints& hints)
 
 /// Bus over algorithm bandwidth as nccl-tests defines it today; 1 for a program that is not one of its own.
 double bus_factor(std::string_view kind, int ranks);
-bool reduces(std::string_view kind);
-bool has_root(std::string_view kind);
 
 }  // namespace crosstalk::logs

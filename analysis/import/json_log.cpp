@@ -8,6 +8,7 @@
 #include "analysis/import/log.hpp"
 #include "analysis/import/table.hpp"
 #include "core/error.hpp"
+#include "core/nccl_version.hpp"
 #include "core/recorded_variables.hpp"
 #include "core/text.hpp"
 
@@ -135,7 +136,7 @@ std::vector<Test> read_file(const json& file) {
   if (!file.contains("args")) return {};
   Test test;
   test.kind = program_kind(file.at("args").at(0).get<std::string>());
-  if (file.contains("nccl_version")) test.versions["nccl"] = nccl_version(whole(file, "nccl_version"));
+  if (file.contains("nccl_version")) test.versions["nccl"] = nccl_version_text(whole(file, "nccl_version"));
   // The file holds the whole environment, secrets included.
   const std::vector<std::string_view> allowed = split(recorded_variables, ' ');
   for (const std::string entry : member(file, "env")) {

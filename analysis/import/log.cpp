@@ -47,11 +47,6 @@ std::string program_kind(std::string_view text) {
   return lower(text.substr(begin, end - begin));
 }
 
-std::string nccl_version(std::int64_t code) {
-  const std::int64_t major = code < 10000 ? 1000 : 10000;  // the code grew a digit in 2.9
-  return fmt::format("{}.{}.{}", code / major, code % major / 100, code % 100);
-}
-
 int element_size(std::string_view type) {
   constexpr auto sizes = std::to_array<std::pair<std::string_view, int>>({{"float", 4},
                                                                           {"double", 8},

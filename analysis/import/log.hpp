@@ -74,8 +74,6 @@ std::vector<Test> read_log(std::string text, const std::string& name);
 std::optional<Figure> read_figure(std::string_view text);
 /// The collective of the last word such as "./build/all_reduce_perf" in `text`, or "".
 std::string program_kind(std::string_view text);
-/// "2.29.2" for NCCL's version code 22902.
-std::string nccl_version(std::int64_t code);
 /// The size of an element of an nccl-tests data type, or 0 for another word.
 int element_size(std::string_view type);
 

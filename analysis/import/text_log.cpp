@@ -10,6 +10,7 @@
 #include "analysis/import/log.hpp"
 #include "analysis/import/table.hpp"
 #include "core/error.hpp"
+#include "core/nccl_version.hpp"
 #include "core/text.hpp"
 
 namespace crosstalk::logs {
@@ -93,7 +94,7 @@ class TextReader {
     if (text.starts_with("nccl-tests version") && words.size() > 2) {
       auto& versions = test_with(Part::version).versions;
       versions["nccl-tests"] = words[2];
-      if (const auto code = number_after(text, "nccl-library=")) versions["nccl"] = nccl_version(*code);
+      if (const auto code = number_after(text, "nccl-library=")) versions["nccl"] = nccl_version_text(*code);
     } else if (const auto name = after(text, "Collective test starting:")) {
       test_with(Part::name).kind = program_kind(*name);
     } else if (words[0] == "nThread") {

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <map>
 
+#include "analysis/summary/summary.hpp"
 #include "analysis/verdict/buckets.hpp"
 #include "analysis/verdict/call_cause.hpp"
 #include "analysis/verdict/judges.hpp"
@@ -38,7 +39,7 @@ struct CallTimes {
     Loss& loss = losses[blame.cause];
     ++loss.calls;
     loss.ns += blame.lost_ns;
-    loss.by_other[blame.other == nullptr ? "" : op_stem(blame.other->name)] += blame.lost_ns;
+    loss.by_other[blame.other == nullptr ? "" : std::string(copy_stem(blame.other->name))] += blame.lost_ns;
     loss.by_kind[blame.other == nullptr ? "" : blame.other->kind] += blame.lost_ns;
   }
 };
@@ -90,7 +91,7 @@ double read_calls(const Sweep& sweep, CallPoints& points) {
     for (const Track& track : timeline.tracks) {
       if (!is_call(track) || track.events.empty()) continue;
       probed = probed || !track.calls.empty();
-      CallTimes& times = points[index].ops[op_stem(track.op->name)];
+      CallTimes& times = points[index].ops[std::string(copy_stem(track.op->name))];
       for (const trace::Event& event : track.events) {
         times.host_ns.push_back(static_cast<double>(event.api_ns));
         times.device_ns.push_back(static_cast<double>(event.duration_ns));
@@ -125,7 +126,7 @@ void blame_calls(const Sweep& sweep, double bus_rate, CallPoints& points) {
     for (std::size_t i = 0; i < timeline.tracks.size(); ++i) {
       const Track& track = timeline.tracks[i];
       if (!is_call(track) || track.events.empty()) continue;
-      CallTimes& times = points[index].ops[op_stem(track.op->name)];
+      CallTimes& times = points[index].ops[std::string(copy_stem(track.op->name))];
       for (const trace::Event& event : track.events) times.add(inspector.blame(i, event, times.alone));
     }
   };

@@ -4,6 +4,7 @@
 #include <limits>
 #include <map>
 
+#include "analysis/summary/summary.hpp"
 #include "analysis/verdict/buckets.hpp"
 #include "analysis/verdict/event_graph.hpp"
 #include "analysis/verdict/sweep.hpp"
@@ -76,7 +77,7 @@ class PathWalker {
     for (const Timeline& timeline : ranks) {
       for (const Track& track : timeline.tracks) events_ += track.events.size();
     }
-    for (const Track& track : ranks.front().tracks) steps_[op_stem(track.op->name)] = 0;
+    for (const Track& track : ranks.front().tracks) steps_[std::string(copy_stem(track.op->name))] = 0;
   }
 
   void walk(const Stretch& stretch) {
@@ -127,7 +128,7 @@ class PathWalker {
     const auto [first, last] = graph_.meeting(node);
     const auto working = static_cast<double>(step_back(last.event->start_ns));
     (node.op().moves_data() ? sum_.transfer_ns : sum_.compute_ns) += working;
-    steps_[op_stem(node.op().op->name)] += working;
+    steps_[std::string(copy_stem(node.op().op->name))] += working;
     const auto waiting = static_cast<double>(step_back(first.event->start_ns));
     sum_.waiting_ns += waiting;
     late_[last.timeline->rank] += waiting;

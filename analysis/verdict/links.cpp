@@ -6,6 +6,7 @@
 #include <cstdlib>
 #include <map>
 
+#include "analysis/summary/summary.hpp"
 #include "analysis/verdict/buckets.hpp"
 #include "analysis/verdict/kinds.hpp"
 #include "analysis/verdict/sweep.hpp"
@@ -94,7 +95,7 @@ std::vector<double> link_times(const Timeline& timeline, const Track& track) {
 
 void add_link_ends(LinkOps& ops, const Timeline& timeline) {
   // Beside an op that runs once, a repeated one is only its load, and runs partly alone.
-  const auto single = [](const Track& track) { return op_stem(track.op->name) == track.op->name; };
+  const auto single = [](const Track& track) { return copy_stem(track.op->name) == track.op->name; };
   const bool any_single = std::ranges::any_of(timeline.tracks, single);
   for (const Track& track : timeline.tracks) {
     const bool link =
@@ -167,7 +168,8 @@ std::vector<LinkMatrix> link_matrices(const Sweep& sweep, const std::vector<std:
     const std::string label = sweep.points()[index].place.without(across).label();
     for (const auto& [name, op] : done) {
       std::string title = label;
-      if (label.empty() || done.size() > 1) title += (label.empty() ? "op=" : " op=") + op_stem(name);
+      if (label.empty() || done.size() > 1)
+        title += fmt::format("{}op={}", label.empty() ? "" : " ", copy_stem(name));
       CellSamples& samples = by_title[title];
       samples.unit = op.op->kind == "chase" ? "ns" : "GB/s";
       samples.rated = op.op->kind != "chase" && op.op->via != "mpi" && op.devices == 1;

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <map>
 
+#include "analysis/summary/summary.hpp"
 #include "analysis/verdict/buckets.hpp"
 #include "analysis/verdict/call_cause.hpp"
 #include "analysis/verdict/critical_path.hpp"
@@ -33,7 +34,7 @@ struct Layout {
     for (const Track& track : timeline.tracks) {
       if (!track.together()) continue;
       for (const std::string& edge : json_items(track.op->after)) {
-        if (Fields(edge).text("edge") == "host") host_edge = op_stem(track.op->name);
+        if (Fields(edge).text("edge") == "host") host_edge = copy_stem(track.op->name);
       }
       std::int64_t calls = 0;
       std::int64_t runs = 0;
@@ -43,7 +44,7 @@ struct Layout {
       }
       if (2 * calls < runs || runs <= longest_block || !uses_pageable_memory(*track.op)) continue;
       longest_block = runs;
-      blocking_copy = op_stem(track.op->name);
+      blocking_copy = copy_stem(track.op->name);
     }
   }
 
@@ -64,7 +65,7 @@ Layouts read_layouts(const Sweep& sweep) {
     layout.path = paths[i];
     for (const OpSamples& op : sweep.points()[i].samples.ops) {
       if (op.op.variant.empty() && !op.slowest_ns.empty()) {
-        layout.stage_ns[op_stem(op.op.name)] += median(op.slowest_ns);
+        layout.stage_ns[std::string(copy_stem(op.op.name))] += median(op.slowest_ns);
       }
     }
   }

@@ -151,14 +151,6 @@ std::vector<Place> places_of(std::span<const Contest> contests) {
   return places;
 }
 
-std::string op_stem(std::string_view name) {
-  for (;;) {
-    const auto dot = name.find_last_not_of("0123456789");
-    if (dot >= name.size() - 1 || name[dot] != '.') return std::string(name);
-    name = name.substr(0, dot);
-  }
-}
-
 std::vector<Fields> lanes_of(const trace::Point& point) {
   std::vector<Fields> lanes;
   for (const std::string& lane : json_items(Fields(point.settings).text("lanes"))) lanes.emplace_back(lane);

@@ -68,8 +68,6 @@ std::vector<double> iteration_times(const PointSamples& samples, std::string_vie
 std::vector<Figure> iteration_figures(const Contest& contest);
 std::vector<Place> places_of(std::span<const Contest> contests);
 
-/// An op's name without the numbers that `repeat` and loops add.
-std::string op_stem(std::string_view name);
 /// The entries of "lanes" in the point's settings.
 std::vector<Fields> lanes_of(const trace::Point& point);
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "analysis/summary/summary.hpp"
 #include "analysis/verdict/buckets.hpp"
 #include "analysis/verdict/judges.hpp"
 #include "analysis/verdict/wording.hpp"
@@ -35,7 +36,7 @@ TimerAudit read_timers(const Measured& point) {
   for (const OpSamples& op : point.samples.ops) {
     if (!op.op.variant.empty() || op.slowest_ns.empty()) continue;
     ++ops;
-    TimerReading& reading = audit.readings[op_stem(op.op.name)];
+    TimerReading& reading = audit.readings[std::string(copy_stem(op.op.name))];
     reading.op = &op.op;
     reading.ns.insert(reading.ns.end(), op.slowest_ns.begin(), op.slowest_ns.end());
     if (std::ranges::count(audit.timers, op.op.timer) == 0) audit.timers.push_back(op.op.timer);

@@ -20,7 +20,7 @@ add_executable(crosstalk
 target_link_libraries(crosstalk PRIVATE
   crosstalk::arguments
   crosstalk::plan
-  crosstalk::coll
+  crosstalk::coll_printer
   crosstalk::ops
   crosstalk::cluster
   crosstalk::job

@@ -7,6 +7,7 @@
 #include "cluster/launch_info.hpp"
 #include "cluster/nvml_topology.hpp"
 #include "cluster/watchdog.hpp"
+#include "core/nccl_version.hpp"
 #include "core/units.hpp"
 
 namespace crosstalk::cli {
@@ -30,7 +31,7 @@ cluster::Placement place_anyway(const cluster::World& world, cluster::PlacementO
 std::string installed_nccl() {
   int code = 0;
   SharedLibrary("libnccl.so.2").get<int(int*)>("ncclGetVersion")(&code);
-  return fmt::format("{}.{}.{}", code / 10000, code / 100 % 100, code % 100);
+  return nccl_version_text(code);
 }
 
 std::string describe_rank(const cluster::World& world, const cluster::Placement& placement,

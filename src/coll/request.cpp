@@ -7,6 +7,7 @@
 #include <charconv>
 #include <cmath>
 
+#include "core/collectives.hpp"
 #include "core/text.hpp"
 #include "core/units.hpp"
 #include "scenario/language.hpp"
@@ -16,17 +17,8 @@
 namespace crosstalk::coll {
 namespace {
 
+using scenario::at_place;
 using scenario::refuse;
-
-/// Calls `parse`, and names the flag or variable in an InputError.
-template <typename Parse>
-auto named(std::string_view name, const Parse& parse) {
-  try {
-    return parse();
-  } catch (const InputError& error) {
-    refuse(name, "{}", error.what());
-  }
-}
 
 /// Collectives are the kinds that can run in place. Their nccl-tests programs end in "_perf".
 const KindSchema& find_collective(std::string_view typed, std::span<const KindSchema> kinds) {
@@ -50,9 +42,9 @@ std::vector<std::string> pick(const KindSchema& kind, std::string_view name, con
 
 void read_sizes(Request& request) {
   const Flags& flags = request.flags;
-  request.min_bytes = named("-b", [&] { return parse_size(flags.min_bytes); });
-  request.max_bytes = named("-e", [&] { return parse_size(flags.max_bytes); });
-  request.step_bytes = named("-i", [&] { return parse_size(flags.step_bytes); });
+  request.min_bytes = at_place("-b", [&] { return parse_size(flags.min_bytes); });
+  request.max_bytes = at_place("-e", [&] { return parse_size(flags.max_bytes); });
+  request.step_bytes = at_place("-i", [&] { return parse_size(flags.step_bytes); });
   if (request.min_bytes > request.max_bytes) {
     refuse("-b", "{} is above the last size, {}: raise -e", flags.min_bytes, flags.max_bytes);
   }
@@ -90,7 +82,7 @@ std::string parse_mask(std::string_view text) {
 void read_variables(Request& request, const Environment& environment) {
   const auto read = [&](const char* name, const auto& store) {
     const char* value = environment(name);
-    if (value != nullptr && !trim(value).empty()) named(name, [&] { store(trim(value)); });
+    if (value != nullptr && !trim(value).empty()) at_place(name, [&] { store(trim(value)); });
   };
   read("NCCL_TESTS_SPLIT", [&](std::string_view text) {
     parse_split(text);
@@ -121,8 +113,8 @@ std::string toml(const nlohmann::json& value) {
 std::string write_params(const Request& request, int ranks) {
   const Flags& flags = request.flags;
   std::string text = fmt::format("kind = {}\ntype = {}\n", toml(flags.name), toml(request.types));
-  if (request.reduces()) text += fmt::format("reduction = {}\n", toml(request.reductions));
-  if (request.has_root()) {
+  if (takes_reduction(flags.name)) text += fmt::format("reduction = {}\n", toml(request.reductions));
+  if (takes_root(flags.name)) {
     const std::int64_t last = std::int64_t{ranks} * request.devices() - 1;
     if (request.root > last) refuse("-r", "there is no root {}: the last is {}", *request.root, last);
     text += request.root ? fmt::format("root = {}\n", *request.root)
@@ -135,17 +127,19 @@ std::string write_params(const Request& request, int ranks) {
 }
 
 std::string write_op(const Request& request) {
-  constexpr auto registrations = std::to_array<std::string_view>({"none", "local", "window"});
-  constexpr auto policies = std::to_array<std::string_view>({"default", "efficiency", "zero"});
+  // nccl-tests numbers these choices in the order that the keys list them.
+  const auto choice = [&](std::string_view key, int number) {
+    return scenario::find_key(request.kind->keys, key)->choices.at(number);
+  };
   const Flags& flags = request.flags;
   std::string text = fmt::format(
       "name = {}\nkind = \"$kind\"\nlane = \"comm\"\ntype = \"$type\"\nsize = \"$size\"\n"
       "in_place = \"$in_place\"\nvia = {}\nsplit = {}\naggregate = {}\nregister = \"{}\"\ncta_policy = "
       "\"{}\"\n",
       toml(flags.name), toml(flags.via), toml(request.split), flags.aggregate,
-      registrations.at(flags.registration), policies.at(flags.cta_policy));
-  if (request.reduces()) text += "reduction = \"$reduction\"\n";
-  if (request.has_root()) text += "root = \"$root\"\n";
+      choice("register", flags.registration), choice("cta_policy", flags.cta_policy));
+  if (takes_reduction(flags.name)) text += "reduction = \"$reduction\"\n";
+  if (takes_root(flags.name)) text += "root = \"$root\"\n";
   if (flags.name != "alltoallv") return text;
   return text + (request.matrix.empty() ? fmt::format("skew = {}\n", toml(flags.skew))
                                         : fmt::format("matrix = {}\n", toml(request.matrix)));
@@ -153,28 +147,22 @@ std::string write_op(const Request& request) {
 
 }  // namespace
 
-bool Request::reduces() const { return flags.name.find("reduce") != std::string::npos; }
-
-bool Request::has_root() const {
-  return flags.name == "broadcast" || flags.name == "reduce" || flags.name == "gather" ||
-         flags.name == "scatter" || flags.name == "pingpong";
-}
-
 Request check_request(Flags flags, const Environment& environment, std::span<const KindSchema> kinds) {
   const KindSchema& kind = find_collective(flags.name, kinds);
   flags.name = kind.name;
-  Request request{.flags = flags};
-  request.types = named("-d", [&] { return pick(kind, "type", flags.type); });
-  request.reductions = named("-o", [&] { return pick(kind, "reduction", flags.reduction); });
-  request.root = lower(flags.root) == "all" ? -1 : named("-r", [&] { return parse_integer(flags.root); });
+  Request request{.flags = flags, .kind = &kind};
+  request.types = at_place("-d", [&] { return pick(kind, "type", flags.type); });
+  request.reductions = at_place("-o", [&] { return pick(kind, "reduction", flags.reduction); });
+  request.root = lower(flags.root) == "all" ? -1 : at_place("-r", [&] { return parse_integer(flags.root); });
   if (request.root < -1) refuse("-r", "a root is 0 or more, or -1 or 'all' for each in turn");
   if (request.root == -1) request.root.reset();
-  if (flags.threads > 1 && flags.gpus > 1) {
-    refuse("-t", "a rank has one thread, or one for each GPU: use -t {0} -g 1, or -t 1 -g {0}",
-           request.devices());
+  const std::int64_t most = scenario::find_key(scenario::measure_keys(), "devices")->max;
+  if (request.devices() > most) {
+    refuse("-t", "with -g that is {} GPUs, and a rank can have {}: start more ranks", request.devices(),
+           most);
   }
-  named("--budget", [&] { return parse_duration(flags.budget); });
-  if (named("--skew", [&] { return parse_percent(flags.skew); }) > 0 && kind.name != "alltoallv") {
+  at_place("--budget", [&] { return parse_duration(flags.budget); });
+  if (at_place("--skew", [&] { return parse_percent(flags.skew); }) > 0 && kind.name != "alltoallv") {
     refuse("--skew", "only alltoallv has unequal shares");
   }
   read_sizes(request);
@@ -186,9 +174,10 @@ scenario::Source write_scenario(const Request& request, int ranks) {
   const Flags& flags = request.flags;
   const std::string measure = fmt::format(
       "batch = {}\nwarmup = {}\nverify = {}\npacing = \"{}\"\ngraph = {}\ndevices = {}\nthreads = \"{}\"\n"
-      "budget = {}\nsamples = 0\ntrace_every = 3\n",
+      "devices_per_thread = {}\nbudget = {}\nsamples = 0\ntrace_every = 3\n",
       flags.iterations, flags.warmup, flags.check > 0, flags.blocking > 0 ? "isolated" : "joined",
-      flags.graph > 0, request.devices(), flags.threads > 1 ? "per-device" : "one", toml(flags.budget));
+      flags.graph > 0, request.devices(), flags.threads > 1 ? "per-device" : "one",
+      flags.threads > 1 ? flags.gpus : 1, toml(flags.budget));
   return {"coll", "coll",
           fmt::format("format = 1\ntitle = \"{} as nccl-tests sweeps it\"\n\n[params]\n{}\n[measure]\n{}\n"
                       "[lane.comm]\nstream = \"{}\"\n\n[[op]]\n{}",

@@ -43,6 +43,7 @@ struct Flags {
 /// Checked flags and variables.
 struct Request {
   Flags flags;  // `name` is the op's kind
+  const KindSchema* kind = nullptr;
   Names types;
   Names reductions;
   std::int64_t min_bytes = 0;
@@ -53,8 +54,6 @@ struct Request {
   std::string matrix;  // of alltoallv
   std::optional<double> min_bandwidth;
 
-  [[nodiscard]] bool reduces() const;
-  [[nodiscard]] bool has_root() const;
   [[nodiscard]] int devices() const { return flags.threads * flags.gpus; }
 };
 

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "analysis/summary/output.hpp"
+#include "core/collectives.hpp"
 
 namespace crosstalk::coll {
 namespace {
@@ -85,8 +86,8 @@ std::string Table::add(const trace::Point& point, const trace::Op& op, const Arg
                                    checked ? fmt::format("{:g}", static_cast<double>(point.wrong)) : "N/A");
   if (args.flag("in_place")) return std::exchange(row_, "") + half + "\n";
   row_ = fmt::format("{:12}  {:12}  {:>8}  {:>6}  {:6}{}", op.bytes, op.count, args.text("type"),
-                     request_.reduces() ? args.text("reduction") : "none",
-                     request_.has_root() ? args.integer("root") : -1, half);
+                     takes_reduction(request_.flags.name) ? args.text("reduction") : "none",
+                     takes_root(request_.flags.name) ? args.integer("root") : -1, half);
   return "";
 }
 

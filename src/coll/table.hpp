@@ -17,6 +17,8 @@ class Table {
  public:
   explicit Table(Request request) : request_(std::move(request)) {}
 
+  [[nodiscard]] const Request& request() const { return request_; }
+
   /// `devices` are lines that describe the ranks.
   [[nodiscard]] std::string begin(const std::string& devices) const;
   /// A row is complete after its second point. `iteration_us` covers all the calls that -m groups.

@@ -13,6 +13,7 @@
 #include <vector>
 
 #include "core/handle.hpp"
+#include "core/stream_kind.hpp"
 #include "device/inventory.hpp"
 #include "device/numbers.hpp"
 #include "device/portable.hpp"
@@ -108,8 +109,7 @@ struct Partition {
 };
 
 struct LaneOptions {
-  enum class Stream { non_blocking, legacy, per_thread };
-  Stream stream = Stream::non_blocking;
+  StreamKind stream = StreamKind::non_blocking;
   bool high_priority = false;
   Partition partition;
   auto operator<=>(const LaneOptions&) const = default;

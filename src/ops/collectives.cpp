@@ -1,5 +1,7 @@
 // The collectives, with the sizes and bandwidths of nccl-tests.
 
+#include "core/collectives.hpp"
+
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -192,23 +194,22 @@ struct CollectiveRow {
   Collective call;
   bool divided;  // each member's share is a multiple of 16 bytes
   bool has_in_place;
-  bool rooted;
 };
 
 // clang-format off
 constexpr auto collective_rows = std::to_array<CollectiveRow>({
-  {"all_reduce", "every device gets the reduction of all", all_reduce, Collective::all_reduce, false, true, false},
-  {"all_gather", "every device gets the shares of all", all_gather, Collective::all_gather, true, true, false},
-  {"reduce_scatter", "every device gets its share of the reduction", reduce_scatter, Collective::reduce_scatter, true, true, false},
-  {"broadcast", "every device gets the root's data", broadcast, Collective::broadcast, false, true, true},
-  {"reduce", "the root gets the reduction of all", reduce, Collective::reduce, false, true, true},
-  {"alltoall", "every device sends a share to each", alltoall, Collective::alltoall, true, false, false},
-  {"alltoallv", "the same with unequal shares", alltoallv, Collective::none, true, false, false},
-  {"gather", "the root gets the shares of all", gather, Collective::gather, true, true, true},
-  {"scatter", "every device gets its share of the root's data", scatter, Collective::scatter, true, true, true},
-  {"sendrecv", "every device sends to the next", sendrecv, Collective::none, false, false, false},
-  {"hypercube", "an all-gather by pairwise swaps", hypercube, Collective::none, true, true, false},
-  {"pingpong", "a round trip from the root to the next device and back", pingpong, Collective::none, false, false, true},
+  {"all_reduce", "every device gets the reduction of all", all_reduce, Collective::all_reduce, false, true},
+  {"all_gather", "every device gets the shares of all", all_gather, Collective::all_gather, true, true},
+  {"reduce_scatter", "every device gets its share of the reduction", reduce_scatter, Collective::reduce_scatter, true, true},
+  {"broadcast", "every device gets the root's data", broadcast, Collective::broadcast, false, true},
+  {"reduce", "the root gets the reduction of all", reduce, Collective::reduce, false, true},
+  {"alltoall", "every device sends a share to each", alltoall, Collective::alltoall, true, false},
+  {"alltoallv", "the same with unequal shares", alltoallv, Collective::none, true, false},
+  {"gather", "the root gets the shares of all", gather, Collective::gather, true, true},
+  {"scatter", "every device gets its share of the root's data", scatter, Collective::scatter, true, true},
+  {"sendrecv", "every device sends to the next", sendrecv, Collective::none, false, false},
+  {"hypercube", "an all-gather by pairwise swaps", hypercube, Collective::none, true, true},
+  {"pingpong", "a round trip from the root to the next device and back", pingpong, Collective::none, false, false},
 });
 // clang-format on
 
@@ -219,7 +220,7 @@ void shape_collective(const CollectiveRow& row, Shape& shape, std::int64_t size,
   transfer.collective = row.call;
   transfer.type = choice_of<device::DataType>(args, "type", device::data_type_names);
   transfer.reduction = choice_of<device::Reduction>(args, "reduction", device::reduction_names);
-  transfer.root = row.rooted ? static_cast<int>(args.integer("root")) : 0;
+  transfer.root = takes_root(row.name) ? static_cast<int>(args.integer("root")) : 0;
   transfer.in_place = args.flag("in_place") && row.has_in_place;
   const std::int64_t width = transfer.element_bytes();
   size = scaled(args, size, place);

@@ -69,6 +69,7 @@ std::string settings_json(const Point& point) {
   object["threads"] = choice_name(keys, "threads", settings.threads);
   object["wait"] = choice_name(keys, "wait", settings.wait);
   object["devices"] = settings.devices;
+  object["devices_per_thread"] = settings.devices_per_thread;
   object["graph"] = settings.graph;
   object["gate"] = settings.gate;
   object["verify"] = settings.verify;

@@ -26,6 +26,7 @@ Settings read_settings(const Args& args) {
           .threads = chosen<Threads>(args, keys, "threads"),
           .wait = chosen<Wait>(args, keys, "wait"),
           .devices = number("devices"),
+          .devices_per_thread = number("devices_per_thread"),
           .graph = args.flag("graph"),
           .gate = args.flag("gate"),
           .verify = args.flag("verify"),

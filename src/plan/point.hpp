@@ -7,17 +7,18 @@
 
 #include "core/clock.hpp"
 #include "core/keys.hpp"
+#include "core/stream_kind.hpp"
 
 namespace crosstalk::plan {
 
 /// When an iteration may start: after all of the previous one on the device, as soon as its own lane
 /// and edges allow, or after the host has waited for the previous one and the ranks have met.
 enum class Pacing { joined, free, isolated };
-/// `automatic` is stamps for our kernels and events for library calls.
+/// What a scenario asks for; run::Timer is what an op then gets. `automatic` is stamps for our kernels and
+/// events for library calls.
 enum class Timer { automatic, events, host, cupti };
 enum class Threads { one, per_device, per_lane };
 enum class Wait { automatic, spin, yield, block };
-enum class StreamKind { non_blocking, legacy, per_thread };
 
 /// The [measure] table.
 struct Settings {
@@ -27,6 +28,7 @@ struct Settings {
   Threads threads = Threads::one;
   Wait wait = Wait::automatic;
   int devices = 1;
+  int devices_per_thread = 1;  // unless `threads` is one
   bool graph = false;
   bool gate = false;
   bool verify = true;

@@ -100,7 +100,7 @@ void Batch::assign_workers() {
   for (int i = 0; i < std::ssize(program_.instructions); ++i) {
     for (int local = 0; local < std::ssize(streams_); ++local) {
       Step& step = step_at(local, i);
-      const std::pair key{threads == plan::Threads::one ? 0 : local,
+      const std::pair key{threads == plan::Threads::one ? 0 : local / settings_.devices_per_thread,
                           threads == plan::Threads::per_lane ? step.instruction->lane : 0};
       step.thread = numbers.try_emplace(key, static_cast<int>(numbers.size())).first->second;
       workers_.resize(numbers.size());

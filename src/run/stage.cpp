@@ -47,12 +47,6 @@ std::vector<Partition> cut(const std::vector<plan::Lane>& lanes, Partition whole
   return parts;
 }
 
-device::LaneOptions::Stream stream_kind(plan::StreamKind kind) {
-  using enum device::LaneOptions::Stream;
-  if (kind == plan::StreamKind::non_blocking) return non_blocking;
-  return kind == plan::StreamKind::legacy ? legacy : per_thread;
-}
-
 }  // namespace
 
 int nccl_lanes(const plan::Point& point, std::span<const ops::Description> descriptions) {
@@ -132,10 +126,9 @@ void Stage::check_settings() const {
   refuse_if(!info.has_graphs, "graphs are a CUDA feature");
   refuse_if(!one_thread || posts_.size() > 1, "a graph needs one device and one thread");
   refuse_if(!capturable, "a graph cannot hold host work or waits, nor be timed by the host or CUPTI");
-  refuse_if(
-      std::ranges::any_of(point_.lanes,
-                          [](const plan::Lane& lane) { return lane.kind != plan::StreamKind::non_blocking; }),
-      "a graph needs non-blocking streams");
+  refuse_if(std::ranges::any_of(point_.lanes,
+                                [](const plan::Lane& lane) { return lane.kind != StreamKind::non_blocking; }),
+            "a graph needs non-blocking streams");
 }
 
 void Stage::make_lanes() {
@@ -154,8 +147,7 @@ void Stage::make_lanes() {
     for (std::size_t i = 0; i < point_.lanes.size(); ++i) {
       const plan::Lane& lane = point_.lanes[i];
       for (int stream = 0; stream < lane.streams; ++stream) {
-        post.tracks[i].streams.push_back(
-            &post.station->lend_lane({stream_kind(lane.kind), lane.high_priority, parts[i]}));
+        post.tracks[i].streams.push_back(&post.station->lend_lane({lane.kind, lane.high_priority, parts[i]}));
       }
     }
     for (std::size_t op = 0; op < point_.ops.size(); ++op) {

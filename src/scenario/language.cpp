@@ -18,6 +18,7 @@ std::span<const Key> measure_keys() {
        {"auto", "events", "host", "cupti"}},
       {"devices", integer, "1", "devices in each rank", {}, 1, 64},
       {"threads", choice, "one", "issuing threads", {"one", "per-device", "per-lane"}},
+      {"devices_per_thread", integer, "1", "devices that share each thread of per-device or per-lane", {}, 1, 64},
       {"wait", choice, "auto", "how the host waits", {"auto", "spin", "yield", "block"}},
       {"graph", boolean, "false", "capture each batch and launch it as a graph"},
       {"gate", boolean, "false", "queue each batch before letting it start, so that launching is not measured"},

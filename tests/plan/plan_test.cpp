@@ -153,7 +153,7 @@ sms = 16
   EXPECT_EQ(point.settings.timer, plan::Timer::cupti);
   EXPECT_EQ(point.settings.threads, plan::Threads::per_lane);
   EXPECT_EQ(point.settings.wait, plan::Wait::yield);
-  EXPECT_EQ(point.lanes.at(0).kind, plan::StreamKind::per_thread);
+  EXPECT_EQ(point.lanes.at(0).kind, StreamKind::per_thread);
   const std::string json = plan::settings_json(point);
   EXPECT_THAT(json, HasSubstr(R"("budget":2000000,)"));
   EXPECT_THAT(

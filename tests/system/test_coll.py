@@ -23,7 +23,7 @@ def table(result):
         ("all_reduce -f 1.5", {}, "not a whole number"),
         ("all_reduce -J out.json", {}, "-J"),
         ("all_reduce -g 99", {}, "not between 1 and 64"),
-        ("all_reduce -g 2 -t 2", {}, "-t 4 -g 1"),
+        ("all_reduce -g 16 -t 8", {}, "128 GPUs"),
         ("all_reduce -d flaot", {}, "did you mean 'float'?"),
         ("all_reduce -o summ", {}, "did you mean 'sum'?"),
         ("broadcast -r 1", {}, "no root 1"),
@@ -89,10 +89,13 @@ def test_the_mask_wins_over_the_split(crosstalk, tmp_path):
     assert {row["group"] for row in crosstalk.summary(tmp_path / "out")} == {0, 1}
 
 
-@pytest.mark.parametrize("flag", ["-g", "-t"])
-def test_devices_of_one_process_give_right_data(crosstalk, flag):
-    (row,) = table(crosstalk("coll", "hypercube", "-b", 1024, "-e", 1024, flag, 4, "--via", "p2p", *QUICK))
+@pytest.mark.parametrize(("threads", "gpus"), [(1, 4), (2, 2), (4, 1)])
+def test_devices_of_one_process_give_right_data(crosstalk, tmp_path, threads, gpus):
+    words = ("-b", 1024, "-e", 1024, "-t", threads, "-g", gpus, "--via", "p2p", "--output", "out")
+    (row,) = table(crosstalk("coll", "hypercube", *words, *QUICK))
     assert (row[1], row[8], row[12]) == ("64", "0", "0")
+    with h5py.File(tmp_path / "out" / "rank-00000.h5") as trace:
+        assert set(trace["threads/thread"]) == set(range(threads))
 
 
 def test_a_matrix_file_reaches_the_trace(crosstalk, tmp_path):

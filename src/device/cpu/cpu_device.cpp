@@ -80,8 +80,7 @@ class CpuDevice final : public Device {
   void reach(Device& /*other*/) override {}
 
   std::unique_ptr<Lane> make_lane(const LaneOptions& options) override {
-    if (options.stream != LaneOptions::Stream::non_blocking)
-      throw Unsupported("default streams are a CUDA feature");
+    if (options.stream != StreamKind::non_blocking) throw Unsupported("default streams are a CUDA feature");
     return start_lane(jitter_);
   }
 

@@ -94,11 +94,10 @@ class CudaDevice final : public Device {
 
   std::unique_ptr<Lane> make_lane(const LaneOptions& options) override {
     select_gpu(info_.ordinal);
-    if (options.stream != LaneOptions::Stream::non_blocking) {
+    if (options.stream != StreamKind::non_blocking) {
       if (options != LaneOptions{options.stream})
         throw Unsupported("a default stream has no priority or partition");
-      cudaStream_t stream =
-          options.stream == LaneOptions::Stream::legacy ? cudaStreamLegacy : cudaStreamPerThread;
+      cudaStream_t stream = options.stream == StreamKind::legacy ? cudaStreamLegacy : cudaStreamPerThread;
       return std::make_unique<CudaLane>(context_, stream, StreamHandle(), info_.sms);
     }
     int normal = 0;

@@ -3,16 +3,10 @@
 #include <fmt/format.h>
 
 #include "core/error.hpp"
+#include "core/nccl_version.hpp"
 #include "transport/nccl/nccl.hpp"
 
 namespace crosstalk::transport {
-namespace {
-
-std::string nccl_version_text(int code) {
-  return fmt::format("{}.{}.{}", code / 10000, code / 100 % 100, code % 100);
-}
-
-}  // namespace
 
 int NcclApi::version() const {
   int code = 0;

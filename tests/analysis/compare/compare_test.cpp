@@ -176,6 +176,22 @@ TEST_F(CompareTest, MatchesALogWithARunByWhatWasMeasured) {
   EXPECT_FALSE(between(dead, imported("dead-again", "")).regressed());
 }
 
+TEST_F(CompareTest, ARootTellsApartOnlyTheCollectivesThatHaveOne) {
+  const auto with_roots = [&](const std::string& kind) {
+    std::vector<std::string> runs;
+    for (const int root : {0, 1}) {
+      PointSpec point = sum(4096, 10'000);
+      point.params = fmt::format(R"({{"root":{}}})", root);
+      point.ops[0].op.kind = kind;
+      point.ops[0].op.args = fmt::format(R"({{"root":{},"in_place":false}})", root);
+      runs.push_back(save(fmt::format("{}-{}", kind, root), {point}));
+    }
+    return between(runs[0], runs[1]).entries.size();
+  };
+  EXPECT_EQ(with_roots("all_reduce"), 1);
+  EXPECT_THROW(with_roots("pingpong"), InputError);
+}
+
 TEST(Junit, TextStaysText) {
   const Comparison comparison{
       .entries = {

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "analysis/summary/summary.hpp"
 #include "analysis/verdict/place.hpp"
 #include "analysis/verdict/ranking.hpp"
 #include "analysis/verdict/spans.hpp"
@@ -107,11 +108,11 @@ TEST(Scope, NamesCasesInFewWords) {
 }
 
 TEST(Names, LoseOnlyTheNumbersOfCopies) {
-  EXPECT_EQ(op_stem("layer.12.3"), "layer");
-  EXPECT_EQ(op_stem("fp8"), "fp8");
-  EXPECT_EQ(op_stem("a.b"), "a.b");
-  EXPECT_EQ(op_stem("12"), "12");
-  EXPECT_EQ(op_stem(""), "");
+  EXPECT_EQ(copy_stem("layer.12.3"), "layer");
+  EXPECT_EQ(copy_stem("fp8"), "fp8");
+  EXPECT_EQ(copy_stem("a.b"), "a.b");
+  EXPECT_EQ(copy_stem("12"), "12");
+  EXPECT_EQ(copy_stem(""), "");
   EXPECT_EQ(Place::parse("load=big gemm size=4MiB").value("load"), "big gemm");
 }
 
