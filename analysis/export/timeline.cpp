@@ -246,10 +246,9 @@ class Exporter {
     }
   }
 
-  void add(const analysis::RankFile& file) {
-    trace::Reader reader(file.path);
+  void add(trace::Reader reader) {
     const std::vector<trace::Clock> syncs = reader.read({.tables = {"clock"}}).clock;
-    RankDrawing drawing(*out_, file.header, *selection_);
+    RankDrawing drawing(*out_, reader.header(), *selection_);
     const std::uint64_t before = written_.ops;
     bool synchronised = true;
     for (const trace::Range window : windows_) {
@@ -265,7 +264,7 @@ class Exporter {
         if (!is_selected(row) || !origins_.contains(point.launch)) continue;
         const ClockMap clock(syncs, point.launch);
         written_.ops += drawing.draw(part, row, events, clock, origins_.at(point.launch));
-        synchronised = synchronised && (clock.known() || file.header.rank == 0);
+        synchronised = synchronised && (clock.known() || reader.header().rank == 0);
         if (clock.known())
           written_.clock_error_ns = std::max(written_.clock_error_ns, clock.error_ns(point.begin_ns));
       }
@@ -302,7 +301,7 @@ Written write_timeline(const Run& run, const Selection& selection,
   Exporter exporter(run, selection, out);
   for (const analysis::RankFile& file : run.ranks()) {
     if (selection.ranks.empty() || std::ranges::binary_search(selection.ranks, file.header.rank))
-      exporter.add(file);
+      exporter.add(run.open(file.header.rank));
   }
   if (exporter.written().ops == 0) {
     throw InputError(

@@ -79,16 +79,16 @@ struct Target {
 };
 
 /// Makes room for an iteration. `allowance` keeps a wild number from taking all memory.
-void grow(const trace::Reader& file, std::vector<Extremes>& iterations, const trace::Event& event,
-          std::uint64_t& allowance) {
-  const std::uint64_t more = std::uint64_t{event.iteration} + 1 - iterations.size();
+void grow(const trace::Reader& file, std::vector<Extremes>& iterations, std::uint32_t op,
+          std::uint32_t iteration, std::uint64_t& allowance) {
+  const std::uint64_t more = std::uint64_t{iteration} + 1 - iterations.size();
   if (more > allowance) {
     throw InputError(
         fmt::format("{}: damaged trace (op {} has an event in iteration {}, but far fewer events)",
-                    file.path().string(), event.op, event.iteration));
+                    file.path().string(), op, iteration));
   }
   allowance -= more;
-  iterations.resize(std::size_t{event.iteration} + 1);
+  iterations.resize(std::size_t{iteration} + 1);
 }
 
 void merge_events(trace::Reader& file, trace::Range points, std::uint32_t first_op,
@@ -98,24 +98,28 @@ void merge_events(trace::Reader& file, trace::Range points, std::uint32_t first_
     selection.tables.emplace_back("events/start_ns");
   }
   std::uint64_t allowance = (2 * file.size("events")) + (1 << 16);
-  file.scan_events(selection, [&](std::span<const trace::Event> events) {
-    for (const trace::Event& event : events) {
-      Target& target = targets[event.op - first_op];
+  // Captures and columns are copied, so that the compiler can keep them in registers.
+  file.scan_events(selection, [&file, &allowance, targets, first_op](const trace::EventColumns events) {
+    for (std::size_t row = 0; row < events.op.size(); ++row) {
+      Target& target = targets[events.op[row] - first_op];
       if (target.set == nullptr) continue;
       target.seen = true;
       std::vector<Extremes>& iterations = target.set->iterations;
-      if (event.iteration >= iterations.size()) grow(file, iterations, event, allowance);
-      Extremes& kept = iterations[event.iteration];
+      const std::uint32_t iteration = events.iteration[row];
+      if (iteration >= iterations.size()) grow(file, iterations, events.op[row], iteration, allowance);
+      Extremes& kept = iterations[iteration];
+      const std::int64_t duration_ns = events.duration_ns[row];
       if (target.clock == nullptr) {
-        kept.duration_ns = std::max(kept.duration_ns, event.duration_ns);
+        kept.duration_ns = std::max(kept.duration_ns, duration_ns);
         continue;
       }
-      if (!target.segment.holds(event.start_ns)) {
-        target.segment = target.clock->segment(event.start_ns);
+      const std::int64_t local_ns = events.start_ns[row];
+      if (!target.segment.holds(local_ns)) {
+        target.segment = target.clock->segment(local_ns);
         merge_facts(target.point->facts, {.clock_error_ns = target.segment.error_ns});
       }
-      const std::int64_t start_ns = target.segment.common_ns(event.start_ns);
-      merge_extremes(kept, {event.duration_ns, start_ns, start_ns, start_ns + event.duration_ns});
+      const std::int64_t start_ns = target.segment.common_ns(local_ns);
+      merge_extremes(kept, {duration_ns, start_ns, start_ns, start_ns + duration_ns});
     }
   });
   for (const Target& target : targets) {

@@ -71,15 +71,14 @@ std::vector<RankFile> list_rank_files(const fs::path& folder) {
   return files;
 }
 
-void check_same_run(const RankFile& file, const trace::Header& header) {
-  const trace::Header& own = file.header;
+void check_same_run(const fs::path& path, const trace::Header& own, const trace::Header& header) {
   if (own.run_id == header.run_id && own.world_size == header.world_size && own.backend == header.backend)
     return;
   throw InputError(
       fmt::format("{}: it is of run {} ({} ranks, {}), but the folder also holds run {} ({} ranks, "
                   "{}); give each run a folder of its own",
-                  file.path.string(), own.run_id, own.world_size, own.backend, header.run_id,
-                  header.world_size, header.backend));
+                  path.string(), own.run_id, own.world_size, own.backend, header.run_id, header.world_size,
+                  header.backend));
 }
 
 int rank_of(const RankFile& file) { return file.header.rank; }
@@ -88,19 +87,19 @@ int rank_of(const RankFile& file) { return file.header.rank; }
 
 Run::Run(const fs::path& folder) : folder_(folder), ranks_(list_rank_files(folder)) {
   in_threads(ranks_.size(), [this](std::size_t index, std::size_t /*worker*/) {
-    trace::Reader reader(ranks_[index].path);
+    trace::Reader reader(ranks_[index].path, ranks_[index].catalog);
     ranks_[index].header = reader.header();
     ranks_[index].points = static_cast<std::uint32_t>(reader.size("points"));
   });
   std::ranges::stable_sort(ranks_, {}, rank_of);
-  for (const RankFile& file : ranks_) check_same_run(file, ranks_.front().header);
+  for (const RankFile& file : ranks_) check_same_run(file.path, file.header, ranks_.front().header);
   if (const auto twin = std::ranges::adjacent_find(ranks_, {}, rank_of); twin != ranks_.end()) {
     throw InputError(fmt::format("{} and {} both hold rank {}; remove one", twin->path.string(),
                                  std::next(twin)->path.string(), twin->header.rank));
   }
   lead_ = static_cast<std::size_t>(std::ranges::max_element(ranks_, {}, &RankFile::points) - ranks_.begin());
   // A job that is still running may have published more since its points were counted.
-  shared_ = trace::Reader(lead().path).read({{"launches", "scenarios", "points", "ops"}, {0, lead().points}});
+  shared_ = open(lead().header.rank).read({{"launches", "scenarios", "points", "ops"}, {0, lead().points}});
 }
 
 std::vector<int> Run::missing_ranks() const {
@@ -151,9 +150,14 @@ const RankFile& Run::file(int rank) const {
   return *found;
 }
 
+trace::Reader Run::open(int rank) const {
+  trace::Reader reader(file(rank).path, file(rank).catalog);
+  check_same_run(reader.path(), reader.header(), lead().header);
+  return reader;
+}
+
 RankTrace Run::read(int rank, const trace::Selection& selection) const {
-  trace::Reader reader(file(rank).path);
-  check_same_run({reader.path(), reader.header()}, lead().header);
+  trace::Reader reader = open(rank);
   return {reader.read(selection), reader.header()};
 }
 
@@ -161,8 +165,7 @@ std::size_t Run::workers() const { return workers_for(ranks_.size()); }
 
 void Run::visit_files(const std::function<void(trace::Reader&, std::size_t)>& visitor) const {
   in_threads(ranks_.size(), [&](std::size_t index, std::size_t worker) {
-    trace::Reader reader(ranks_[index].path);
-    check_same_run({reader.path(), reader.header()}, lead().header);
+    trace::Reader reader = open(ranks_[index].header.rank);
     visitor(reader, worker);
   });
 }
@@ -192,8 +195,8 @@ void Run::visit(const trace::Selection& selection, const std::function<void(Rank
 std::vector<trace::Range> Run::windows(std::uint64_t events, trace::Range points) const {
   points.end = std::min(points.end, lead().points);
   std::vector<std::uint64_t> counts(lead().points);
-  trace::Reader(lead().path).scan_events({{"events/op"}, points}, [&](std::span<const trace::Event> rows) {
-    for (const trace::Event& event : rows) ++counts[ops().at(event.op).point];
+  open(lead().header.rank).scan_events({{"events/op"}, points}, [&](const trace::EventColumns& rows) {
+    for (const std::uint32_t op : rows.op) ++counts[ops().at(op).point];
   });
   return split_by_cost(points, counts, events);
 }

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <filesystem>
 #include <functional>
+#include <memory>
 #include <span>
 #include <string>
 #include <vector>
@@ -17,6 +18,7 @@ struct RankFile {
   std::filesystem::path path;
   trace::Header header;
   std::uint32_t points = 0;  // after a kill, some ranks have fewer than others
+  std::shared_ptr<trace::Catalog> catalog = std::make_shared<trace::Catalog>();
 };
 
 /// The selected rows of one rank. For its clock, select "clock" and make a ClockMap(clock, point.launch).
@@ -24,7 +26,10 @@ struct RankTrace : trace::Part {
   trace::Header header;
 };
 
-/// The rank files of one run. It keeps no file open. Every error is an InputError that names the file.
+struct KeptSamples;
+
+/// The rank files of one run. It keeps no file open, but remembers where their columns lie, so only the first
+/// pass over a column needs HDF5. Every error is an InputError that names the file.
 class Run {
  public:
   /// Refuses a folder with no trace, with a damaged one, or with files of different runs.
@@ -55,7 +60,8 @@ class Run {
   [[nodiscard]] trace::Range op_rows(std::uint32_t point) const;
   [[nodiscard]] std::span<const trace::Op> ops_of(std::uint32_t point) const;
 
-  /// Throws if that rank's file is missing.
+  /// These two throw if that rank's file is missing.
+  [[nodiscard]] trace::Reader open(int rank) const;
   [[nodiscard]] RankTrace read(int rank, const trace::Selection& selection) const;
   /// Reads all ranks in threads, and calls `visitor` for one at a time, in rank order, so it needs no lock.
   /// Memory holds one selection per thread: go through a large run by windows().
@@ -68,11 +74,15 @@ class Run {
   /// one point.
   [[nodiscard]] std::vector<trace::Range> windows(std::uint64_t events, trace::Range points = {}) const;
 
+  /// For visit_samples(), which alone knows what is in it.
+  [[nodiscard]] std::shared_ptr<KeptSamples>& kept_samples() const { return kept_samples_; }
+
  private:
   std::filesystem::path folder_;
   std::vector<RankFile> ranks_;
   std::size_t lead_ = 0;
   trace::Part shared_;
+  mutable std::shared_ptr<KeptSamples> kept_samples_;
 };
 
 /// Consecutive ranges of `points` that cost at most `limit`, or hold one point. `costs` is by point.

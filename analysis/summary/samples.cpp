@@ -1,12 +1,20 @@
 #include "analysis/summary/samples.hpp"
 
 #include <algorithm>
+#include <map>
 #include <mutex>
 
 #include "analysis/summary/means.hpp"
 #include "analysis/summary/merge.hpp"
 
 namespace crosstalk::analysis {
+
+/// The table, each verdict and each part of a report start from the same samples.
+struct KeptSamples {
+  std::map<std::uint32_t, PointSamples> by_point;
+  std::size_t room_bytes = std::size_t{64} << 20U;
+};
+
 namespace {
 
 /// For the merges of all threads together.
@@ -39,6 +47,34 @@ void visit_window(Window window, const std::function<void(PointSamples&)>& visit
   }
 }
 
+void merge_points(const Run& run, trace::Range points, const std::function<void(PointSamples&)>& visit) {
+  if (run.backend() == "imported") {
+    std::ranges::for_each(read_means(run, points), visit);
+    return;
+  }
+  const std::vector<trace::Batch> batches = [&] {
+    trace::Reader lead = run.open(run.lead().header.rank);
+    return read_batches(lead, points);
+  }();
+  std::vector<std::uint64_t> costs(points.end);
+  for (const Window::Point& point : Window(run, points, batches).points) {
+    costs[point.row] = merge_cost(point, run.world_size());
+  }
+  for (const trace::Range range : split_by_cost(points, costs, merge_bytes / run.workers())) {
+    visit_window({run, range, batches}, visit);
+  }
+}
+
+std::size_t bytes_of(const PointSamples& samples) {
+  std::size_t values = 0;
+  for (const VariantSamples& variant : samples.variants)
+    values += variant.quiet_ns.size() + variant.traced_ns.size();
+  for (const OpSamples& op : samples.ops) {
+    values += op.slowest_ns.size() + op.wait_ns.size() + op.transfer_ns.size() + op.quiet_ns.size();
+  }
+  return sizeof samples + (samples.ops.size() * 2 * sizeof(OpSamples)) + (values * sizeof(double));
+}
+
 }  // namespace
 
 const VariantSamples* PointSamples::variant(std::string_view name) const {
@@ -55,20 +91,19 @@ const OpSamples* PointSamples::op(std::string_view name, std::string_view varian
 
 void visit_samples(const Run& run, trace::Range points, const std::function<void(PointSamples&)>& visit) {
   points.end = std::min(points.end, run.lead().points);
+  if (!run.kept_samples()) run.kept_samples() = std::make_shared<KeptSamples>();
+  KeptSamples& kept = *run.kept_samples();
+  for (; points.begin < points.end && kept.by_point.contains(points.begin); ++points.begin) {
+    PointSamples copy = kept.by_point.at(points.begin);
+    visit(copy);
+  }
   if (points.begin >= points.end) return;
-  if (run.backend() == "imported") {
-    std::ranges::for_each(read_means(run, points), visit);
-    return;
-  }
-  trace::Reader lead(run.lead().path);
-  const std::vector<trace::Batch> batches = read_batches(lead, points);
-  std::vector<std::uint64_t> costs(points.end);
-  for (const Window::Point& point : Window(run, points, batches).points) {
-    costs[point.row] = merge_cost(point, run.world_size());
-  }
-  for (const trace::Range range : split_by_cost(points, costs, merge_bytes / run.workers())) {
-    visit_window({run, range, batches}, visit);
-  }
+  merge_points(run, points, [&](PointSamples& samples) {
+    const std::size_t bytes = bytes_of(samples);
+    if (bytes <= kept.room_bytes && kept.by_point.try_emplace(samples.point, samples).second)
+      kept.room_bytes -= bytes;
+    visit(samples);
+  });
 }
 
 std::vector<PointSamples> read_samples(const Run& run, trace::Range points) {

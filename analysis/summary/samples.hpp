@@ -49,8 +49,9 @@ struct PointSamples {
   [[nodiscard]] const OpSamples* op(std::string_view name, std::string_view variant = "") const;
 };
 
-/// Calls `visit` for each point in order, whatever its status, in bounded memory. Each call of this function
-/// opens every rank's file, so ask for many points at once.
+/// Calls `visit` for each point in order, whatever its status, in bounded memory. The run keeps the first
+/// 64 MB of samples for later calls, which must come from one thread. Any other call reads every rank's file,
+/// so ask for many points at once.
 void visit_samples(const Run& run, trace::Range points, const std::function<void(PointSamples&)>& visit);
 /// From one rank's times alone, all in memory.
 std::vector<PointSamples> read_rank_samples(const Run& run, trace::Reader& rank, trace::Range points = {});

@@ -187,7 +187,7 @@ std::vector<SummaryRow> summarise_ranks(const Run& run, trace::Range points, con
   };
   if (ranks.empty()) run.visit_files(add);
   for (const int rank : ranks) {
-    trace::Reader file(run.file(rank).path);
+    trace::Reader file = run.open(rank);
     add(file, 0);
   }
   std::vector<SummaryRow> rows;

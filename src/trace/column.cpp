@@ -1,10 +1,13 @@
 #include "trace/column.hpp"
 
 #include <fmt/format.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <cerrno>
+#include <system_error>
 #include <vector>
 
 namespace crosstalk::trace {
@@ -17,6 +20,9 @@ using h5::Type;
 
 /// How much is read at a time from a column that has no chunks.
 constexpr std::size_t unchunked_bytes = 1 << 16;
+/// HDF5 finds a chunk's address by walking the index from its start, so a longer column is better read
+/// through the library.
+constexpr std::uint64_t most_located_chunks = 128;
 
 bool has_own_filters(hid_t creation, bool shuffled) {
   constexpr std::array<H5Z_filter_t, 3> all{H5Z_FILTER_SHUFFLE, H5Z_FILTER_DEFLATE, H5Z_FILTER_FLETCHER32};
@@ -38,44 +44,83 @@ herr_t read_chunk(hid_t dataset, hsize_t first, std::uint32_t& skipped_filters, 
 #endif
 }
 
-}  // namespace
-
-Column::Column(hid_t file, std::string path, Type type, Codec& codec)
-    : path_(std::move(path)), type_(type), codec_(&codec) {
-  const auto held = h5::lock();
-  dataset_ = own(H5Dopen2(file, path_.c_str(), H5P_DEFAULT), path_);
-  const Id space = own(H5Dget_space(dataset_.get()), path_);
-  if (H5Sget_simple_extent_ndims(space.get()) != 1) refuse("is not a one-dimensional column");
-  size_ = static_cast<std::uint64_t>(check(H5Sget_simple_extent_npoints(space.get()), path_));
-  hsize_t file_bytes = 0;
-  check(H5Fget_filesize(file, &file_bytes), path_);
-  inspect(file_bytes);
+/// No bytes if the chunk is missing or skipped a filter, or if HDF5 is too old to tell.
+Shape::Extent extent_of([[maybe_unused]] hid_t dataset, [[maybe_unused]] hsize_t first) {
+#if H5_VERSION_GE(1, 10, 5)
+  unsigned skipped_filters = 0;
+  haddr_t address = 0;
+  hsize_t bytes = 0;
+  if (H5Dget_chunk_info_by_coord(dataset, &first, &skipped_filters, &address, &bytes) >= 0 &&
+      skipped_filters == 0) {
+    return {address, bytes};
+  }
+#endif
+  return {};
 }
 
-void Column::inspect(std::uint64_t file_bytes) {
-  stored_type_ = own(H5Dget_type(dataset_.get()), path_);
+}  // namespace
+
+Column::Column(Origin origin, std::string path, Type type, Shape known)
+    : origin_(std::move(origin)), path_(std::move(path)), type_(type), shape_(std::move(known)) {
+  if (shape_.width > 0) return;
+  const auto held = h5::lock();
+  open();
+  inspect();
+  if (origin_.descriptor >= 0 && shape_.own_layout) locate_chunks();
+}
+
+void Column::open() {
+  if (dataset_) return;
+  Id dataset = own(H5Dopen2(origin_.file(), path_.c_str(), H5P_DEFAULT), path_);
+  stored_type_ = own(H5Dget_type(dataset.get()), path_);
+  dataset_ = std::move(dataset);
+}
+
+void Column::inspect() {
+  const Id space = own(H5Dget_space(dataset_.get()), path_);
+  if (H5Sget_simple_extent_ndims(space.get()) != 1) refuse("is not a one-dimensional column");
+  const auto size = static_cast<std::uint64_t>(check(H5Sget_simple_extent_npoints(space.get()), path_));
+
   const H5T_class_t stored_class = H5Tget_class(stored_type_.get());
   const bool text = type_ == Type::text;
   const bool number = stored_class == H5T_INTEGER || (stored_class == H5T_FLOAT && type_ == Type::real);
   if (text ? stored_class != H5T_STRING : !number) refuse("has the wrong type");
-  width_ = H5Tget_size(text ? stored_type_.get() : h5::native(type_));
-  if (width_ == 0) refuse("has the wrong type");
+  const std::size_t width = H5Tget_size(text ? stored_type_.get() : h5::native(type_));
+  if (width == 0) refuse("has the wrong type");
 
   const Id creation = own(H5Dget_create_plist(dataset_.get()), path_);
-  chunked_ = H5Pget_layout(creation.get()) == H5D_CHUNKED;
-  hsize_t chunk_rows = std::max<std::size_t>(unchunked_bytes / width_, 1);
-  if (chunked_) check(H5Pget_chunk(creation.get(), 1, &chunk_rows), path_);
-  chunk_rows_ = chunk_rows;
-  stored_limit_ = file_bytes;
+  const bool chunked = H5Pget_layout(creation.get()) == H5D_CHUNKED;
+  hsize_t chunk_rows = std::max<std::size_t>(unchunked_bytes / width, 1);
+  if (chunked) check(H5Pget_chunk(creation.get(), 1, &chunk_rows), path_);
+  hsize_t file_bytes = 0;
+  check(H5Fget_filesize(origin_.file(), &file_bytes), path_);
   const bool stored =
-      chunked_ || (H5Dget_storage_size(dataset_.get()) > 0 && H5Pget_external_count(creation.get()) == 0);
-  const std::uint64_t most_rows = file_bytes * greatest_expansion / width_;
-  if (size_ > 0 && (!stored || chunk_rows == 0 || std::max<std::uint64_t>(size_, chunk_rows) > most_rows)) {
+      chunked || (H5Dget_storage_size(dataset_.get()) > 0 && H5Pget_external_count(creation.get()) == 0);
+  const std::uint64_t most_rows = file_bytes * greatest_expansion / width;
+  if (size > 0 && (!stored || chunk_rows == 0 || std::max<std::uint64_t>(size, chunk_rows) > most_rows)) {
     refuse("claims more rows than the file holds");
   }
-  own_layout_ = chunked_ && has_own_filters(creation.get(), !text) &&
-                (text ? H5Tis_variable_str(stored_type_.get()) == 0
-                      : H5Tequal(stored_type_.get(), h5::native(type_)) > 0);
+  const bool own_type = text ? H5Tis_variable_str(stored_type_.get()) == 0
+                             : H5Tequal(stored_type_.get(), h5::native(type_)) > 0;
+  shape_ = {.size = size,
+            .width = width,
+            .chunk_rows = chunk_rows,
+            .file_bytes = file_bytes,
+            .chunked = chunked,
+            .own_layout = chunked && own_type && has_own_filters(creation.get(), !text)};
+}
+
+/// Whatever is unusual leaves the column to load(), which says what is wrong with it.
+void Column::locate_chunks() {
+  if (shape_.size > most_located_chunks * shape_.chunk_rows) return;
+  std::vector<Shape::Extent> chunks;
+  for (std::uint64_t first = 0; first < shape_.size; first += shape_.chunk_rows) {
+    chunks.push_back(extent_of(dataset_.get(), first));
+    if (chunks.back().bytes == 0 || chunks.back().bytes > shape_.file_bytes) return;
+  }
+  shape_.chunks = std::move(chunks);
+  stored_type_.reset();
+  dataset_.reset();
 }
 
 void Column::refuse(std::string_view problem) const { throw h5::Error(fmt::format("{} {}", path_, problem)); }
@@ -83,41 +128,55 @@ void Column::refuse(std::string_view problem) const { throw h5::Error(fmt::forma
 Cells Column::from(std::uint64_t row) {
   if (row < chunk_first_ || row >= chunk_first_ + chunk_count_) {
     chunk_count_ = 0;
-    chunk_first_ = row - (row % chunk_rows_);
+    chunk_first_ = row - (row % shape_.chunk_rows);
     load(chunk_first_);
-    chunk_count_ = std::min<std::uint64_t>(chunk_rows_, size_ - chunk_first_);
+    chunk_count_ = std::min<std::uint64_t>(shape_.chunk_rows, shape_.size - chunk_first_);
   }
   const std::size_t skipped = row - chunk_first_;
-  return {&chunk_[skipped * width_], chunk_count_ - skipped, width_};
+  return {&chunk_[skipped * shape_.width], chunk_count_ - skipped, shape_.width};
 }
 
 void Column::load(std::uint64_t first) {
+  if (!shape_.chunks.empty()) {
+    const Shape::Extent extent = shape_.chunks[first / shape_.chunk_rows];
+    const auto stored = origin_.codec->stored(extent.bytes);
+    const ssize_t got =
+        pread(origin_.descriptor, stored.data(), stored.size(), static_cast<off_t>(extent.offset));
+    if (got < 0) refuse("cannot be read: " + std::generic_category().message(errno));
+    decode(static_cast<std::size_t>(got), first);
+    return;
+  }
   auto held = h5::lock();
+  open();
   const hsize_t offset = first;
   hsize_t stored_bytes = 0;
   // HDF5 would give zeros for a chunk that was never written.
-  if (chunked_ && (H5Dget_chunk_storage_size(dataset_.get(), &offset, &stored_bytes) < 0 ||
-                   stored_bytes == 0 || stored_bytes > stored_limit_)) {
+  if (shape_.chunked && (H5Dget_chunk_storage_size(dataset_.get(), &offset, &stored_bytes) < 0 ||
+                         stored_bytes == 0 || stored_bytes > shape_.file_bytes)) {
     refuse(fmt::format("has lost its rows from {} on", first));
   }
-  if (own_layout_) {
-    const auto stored = codec_->stored(stored_bytes);
+  if (shape_.own_layout) {
     std::uint32_t skipped_filters = 0;
-    check(read_chunk(dataset_.get(), offset, skipped_filters, stored), path_);
+    check(read_chunk(dataset_.get(), offset, skipped_filters, origin_.codec->stored(stored_bytes)), path_);
     if (skipped_filters == 0) {
       held.unlock();
-      chunk_.resize(chunk_rows_ * width_);
-      if (!codec_->decode(stored.size(), shuffle(), chunk_))
-        refuse(fmt::format("fails its checksum at row {}", first));
+      decode(stored_bytes, first);
       return;
     }
   }
   load_through_library(first);
 }
 
+void Column::decode(std::size_t stored_bytes, std::uint64_t first) {
+  chunk_.resize(shape_.chunk_rows * shape_.width);
+  if (!origin_.codec->decode(stored_bytes, shuffle(), chunk_)) {
+    refuse(fmt::format("fails its checksum at row {}", first));
+  }
+}
+
 void Column::load_through_library(std::uint64_t first) {
   const hsize_t offset = first;
-  const hsize_t count = std::min<std::uint64_t>(chunk_rows_, size_ - first);
+  const hsize_t count = std::min<std::uint64_t>(shape_.chunk_rows, shape_.size - first);
   const Id memory = own(H5Screate_simple(1, &count, nullptr), path_);
   const Id part = own(H5Dget_space(dataset_.get()), path_);
   check(H5Sselect_hyperslab(part.get(), H5S_SELECT_SET, &offset, nullptr, &count, nullptr), path_);
@@ -125,7 +184,7 @@ void Column::load_through_library(std::uint64_t first) {
     load_variable_text(memory.get(), part.get(), count);
     return;
   }
-  chunk_.resize(count * width_);
+  chunk_.resize(count * shape_.width);
   const hid_t type = type_ == Type::text ? stored_type_.get() : h5::native(type_);
   // HDF5 would clamp a number that does not fit.
   const Id transfer = own(H5Pcreate(H5P_DATASET_XFER), path_);
@@ -141,11 +200,11 @@ void Column::load_variable_text(hid_t memory, hid_t part, std::size_t count) {
         path_);
   const std::vector<Handle<char*, H5free_memory>> owned(texts.begin(), texts.end());
   const auto length = [](const char* text) { return text == nullptr ? 0 : std::strlen(text); };
-  width_ = 1;
-  for (const char* text : texts) width_ = std::max(width_, length(text));
-  if (count * width_ > stored_limit_ * greatest_expansion) refuse("holds a text that is too long");
-  chunk_.assign(count * width_, 0);
-  for (std::size_t i = 0; i < count; ++i) std::copy_n(texts[i], length(texts[i]), &chunk_[i * width_]);
+  shape_.width = 1;
+  for (const char* text : texts) shape_.width = std::max(shape_.width, length(text));
+  if (count * shape_.width > shape_.file_bytes * greatest_expansion) refuse("holds a text that is too long");
+  chunk_.assign(count * shape_.width, 0);
+  for (std::size_t i = 0; i < count; ++i) std::copy_n(texts[i], length(texts[i]), &chunk_[i * shape_.width]);
 }
 
 void ColumnWriter::create(hid_t file, const std::string& path, Type type, std::size_t chunk_bytes,
@@ -167,14 +226,15 @@ void ColumnWriter::create(hid_t file, const std::string& path, Type type, std::s
 }
 
 void ColumnWriter::widen(std::size_t width, std::size_t chunk_bytes) {
-  if (width <= column_.width_) return;
+  if (width <= column_.shape_.width) return;
   Column old = std::move(column_);
+  const hid_t file = old.origin_.file();
   {
     const auto held = h5::lock();
-    check(H5Ldelete(file_, old.path_.c_str(), H5P_DEFAULT), old.path_);  // It lives on while it is open.
+    check(H5Ldelete(file, old.path_.c_str(), H5P_DEFAULT), old.path_);  // It lives on while it is open.
   }
-  create(file_, old.path_, Type::text, chunk_bytes, std::bit_ceil(width));
-  column_ = Column(file_, old.path_, Type::text, *old.codec_);
+  create(file, old.path_, Type::text, chunk_bytes, std::bit_ceil(width));
+  column_ = Column(old.origin_, old.path_, Type::text);
   append(old.size(),
          [&old](std::size_t index, std::size_t count, std::uint8_t* cells, std::size_t new_width) {
            for (std::size_t i = 0; i < count; ++i) {
@@ -186,27 +246,27 @@ void ColumnWriter::widen(std::size_t width, std::size_t chunk_bytes) {
 
 void ColumnWriter::append(std::size_t count, const Fill& fill) {
   Column& column = column_;
-  const hsize_t end = column.size_ + count;
-  std::size_t used = column.size_ % column.chunk_rows_;
-  hsize_t first = column.size_ - used;
-  Bytes chunk(column.chunk_rows_ * column.width_);
-  if (used > 0) std::copy_n(column.from(first).data, used * column.width_, chunk.begin());
+  const hsize_t end = column.shape_.size + count;
+  std::size_t used = column.shape_.size % column.shape_.chunk_rows;
+  hsize_t first = column.shape_.size - used;
+  Bytes chunk(column.shape_.chunk_rows * column.shape_.width);
+  if (used > 0) std::copy_n(column.from(first).data, used * column.shape_.width, chunk.begin());
   auto held = h5::lock();
   check(H5Dset_extent(column.dataset_.get(), &end), column.path_);
-  for (std::size_t done = 0; done < count; first += column.chunk_rows_, used = 0) {
+  for (std::size_t done = 0; done < count; first += column.shape_.chunk_rows, used = 0) {
     held.unlock();
-    const std::size_t more = std::min(column.chunk_rows_ - used, count - done);
-    std::ranges::fill(std::span(chunk).subspan(used * column.width_), 0);
-    fill(done, more, &chunk[used * column.width_], column.width_);
+    const std::size_t more = std::min(column.shape_.chunk_rows - used, count - done);
+    std::ranges::fill(std::span(chunk).subspan(used * column.shape_.width), 0);
+    fill(done, more, &chunk[used * column.shape_.width], column.shape_.width);
     done += more;
-    const auto stored = column.codec_->encode(chunk, column.shuffle());
+    const auto stored = column.origin_.codec->encode(chunk, column.shuffle());
     held.lock();
     check(H5Dwrite_chunk(column.dataset_.get(), H5P_DEFAULT, 0, &first, stored.size(), stored.data()), "");
   }
   hsize_t file_bytes = 0;
-  check(H5Fget_filesize(file_, &file_bytes), "");
-  column.stored_limit_ = file_bytes;
-  column.size_ = end;
+  check(H5Fget_filesize(column.origin_.file(), &file_bytes), "");
+  column.shape_.file_bytes = file_bytes;
+  column.shape_.size = end;
   column.chunk_count_ = 0;
 }
 

@@ -8,6 +8,7 @@
 #include <functional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "trace/codec.hpp"
 #include "trace/hdf5.hpp"
@@ -34,6 +35,32 @@ struct Cells {
   }
 };
 
+/// What HDF5 tells of a column.
+struct Shape {
+  /// Where a chunk lies in the file.
+  struct Extent {
+    std::uint64_t offset = 0;
+    std::uint64_t bytes = 0;
+  };
+
+  std::uint64_t size = 0;
+  std::size_t width = 0;  // 0 until HDF5 has been asked
+  std::size_t chunk_rows = 0;
+  std::uint64_t file_bytes = 0;
+  bool chunked = false;
+  bool own_layout = false;
+  std::vector<Extent> chunks;  // all of them, if they can be read without HDF5; otherwise none
+};
+
+/// How a column reaches its file.
+struct Origin {
+  /// Called under HDF5's lock, and only when the library is needed.
+  std::function<hid_t()> file;
+  Codec* codec = nullptr;
+  /// Of the same file, if HDF5's addresses are offsets in it and it does not change; otherwise -1.
+  int descriptor = -1;
+};
+
 /// No file that we wrote unpacks to more than this many times its size, so none may claim to.
 constexpr std::uint64_t greatest_expansion = 2000;
 
@@ -41,33 +68,33 @@ constexpr std::uint64_t greatest_expansion = 2000;
 /// type, as left by h5repack or h5py, goes through the library.
 class Column {
  public:
-  Column(hid_t file, std::string path, h5::Type type, Codec& codec);
+  /// `known` may be the shape() that this column of this file had before.
+  Column(Origin origin, std::string path, h5::Type type, Shape known = {});
 
-  [[nodiscard]] std::uint64_t size() const { return size_; }
+  [[nodiscard]] std::uint64_t size() const { return shape_.size; }
+  [[nodiscard]] const Shape& shape() const { return shape_; }
   /// The values from `row` to the end of its chunk, until the next call.
   Cells from(std::uint64_t row);
 
  private:
   friend class ColumnWriter;
 
-  void inspect(std::uint64_t file_bytes);
+  void open();
+  void inspect();
+  void locate_chunks();
   void load(std::uint64_t first);
+  void decode(std::size_t stored_bytes, std::uint64_t first);
   void load_through_library(std::uint64_t first);
   void load_variable_text(hid_t memory, hid_t part, std::size_t count);
-  [[nodiscard]] std::size_t shuffle() const { return type_ == h5::Type::text ? 0 : width_; }
+  [[nodiscard]] std::size_t shuffle() const { return type_ == h5::Type::text ? 0 : shape_.width; }
   [[noreturn]] void refuse(std::string_view problem) const;
 
+  Origin origin_;
   std::string path_;
   h5::Type type_;
-  Codec* codec_;
+  Shape shape_;
   h5::Id dataset_;
   h5::Id stored_type_;
-  std::uint64_t size_ = 0;
-  std::size_t width_ = 0;
-  std::size_t chunk_rows_ = 0;
-  std::uint64_t stored_limit_ = 0;
-  bool chunked_ = false;
-  bool own_layout_ = false;
   Bytes chunk_;
   std::uint64_t chunk_first_ = 0;
   std::size_t chunk_count_ = 0;  // 0 if none is loaded
@@ -85,7 +112,7 @@ class ColumnWriter {
                      std::size_t width = 1);
 
   ColumnWriter(hid_t file, const std::string& path, h5::Type type, Codec& codec)
-      : file_(file), column_(file, path, type, codec) {}
+      : column_({[file] { return file; }, &codec}, path, type) {}
 
   /// Makes room for text of `width` bytes. That rewrites the column, so widths grow by doubling.
   void widen(std::size_t width, std::size_t chunk_bytes);
@@ -94,7 +121,6 @@ class ColumnWriter {
   void close();
 
  private:
-  hid_t file_;
   Column column_;
 };
 

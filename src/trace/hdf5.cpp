@@ -46,6 +46,9 @@ std::unique_lock<std::recursive_mutex> lock() {
   [[maybe_unused]] thread_local const bool prepared = [] {
     // After a failed write, HDF5 1.10 crashes in its own clean-up at exit.
     H5dont_atexit();
+    // Under the default limits, every file that is closed makes HDF5 give back all the blocks that it reuses.
+    constexpr int kept = 4 << 20;
+    H5set_free_list_limits(kept, kept, kept, kept, kept, kept);
     return H5Eset_auto2(H5E_DEFAULT, nullptr, nullptr) >= 0;
   }();
   return held;
@@ -90,6 +93,8 @@ Id file_access() {
 #if H5_VERSION_GE(1, 12, 1) || (H5_VERSION_GE(1, 10, 7) && H5_VERS_MAJOR == 1 && H5_VERS_MINOR == 10)
   check(H5Pset_file_locking(access.get(), false, true), "file access");
 #endif
+  // Chunks are read and written whole, so a cache of them would only cost time.
+  check(H5Pset_cache(access.get(), 0, 0, 0, 0), "file access");
   // The format of 1.10 is the first with checksums on the index of chunks.
   check(H5Pset_libver_bounds(access.get(), H5F_LIBVER_V110, H5F_LIBVER_V110), "file access");
   return access;

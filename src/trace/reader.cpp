@@ -1,15 +1,13 @@
 #include "trace/reader.hpp"
 
 #include <fmt/format.h>
-#include <sys/file.h>
 
 #include <algorithm>
-#include <map>
 #include <stdexcept>
 
 #include "core/error.hpp"
-#include "trace/column.hpp"
 #include "trace/columns.hpp"
+#include "trace/source.hpp"
 
 namespace crosstalk::trace {
 namespace {
@@ -60,6 +58,24 @@ std::uint64_t excess_times(const Row& row) {
   }
 }
 
+template <class Work>
+auto naming_the_file(const std::filesystem::path& path, Work work) {
+  try {
+    return work();
+  } catch (const h5::Error& error) {
+    throw InputError(fmt::format("{}: damaged trace ({}); move it out of the folder to read the other ranks",
+                                 path.string(), error.what()));
+  }
+}
+
+/// The rest of the chunk that holds `row`, or nothing if there is no column.
+template <class T>
+std::span<const T> values_from(Column* column, std::uint64_t row) {
+  if (column == nullptr) return {};
+  const Cells cells = column->from(row);
+  return {reinterpret_cast<const T*>(cells.data), cells.count};
+}
+
 }  // namespace
 
 struct Reader::State {
@@ -68,67 +84,14 @@ struct Reader::State {
     std::uint64_t end = 0;
   };
 
-  std::filesystem::path path;
-  std::uint64_t file_bytes = 0;
-  Header header;
-  Codec codec;
-  h5::Id file;
-  std::map<std::string, Column, std::less<>> open_columns;
+  State(const std::filesystem::path& path, std::shared_ptr<Catalog> catalog)
+      : source(path, std::move(catalog)) {}
 
-  template <class Work>
-  auto naming_the_file(Work work) {
-    try {
-      return work();
-    } catch (const h5::Error& error) {
-      throw InputError(
-          fmt::format("{}: damaged trace ({}); move it out of the folder to read the other ranks",
-                      path.string(), error.what()));
-    }
-  }
-
-  void open() {
-    std::error_code error;
-    file_bytes = std::filesystem::file_size(path, error);
-    if (error) throw InputError(fmt::format("{}: cannot read it: {}", path.string(), error.message()));
-    const auto held = h5::lock();
-    try {
-      file = h5::own(H5Fopen(path.c_str(), H5F_ACC_RDONLY, h5::file_access().get()), "");
-    } catch (const h5::Error& cause) {
-      throw InputError(fmt::format("{}: cannot open it as a trace: {}", path.string(), cause.what()));
-    }
-    // Where locks work, this keeps a running job from reusing the file as its second copy while we read.
-    void* descriptor = nullptr;
-    h5::check(H5Fget_vfd_handle(file.get(), H5P_DEFAULT, &descriptor), "");
-    flock(*static_cast<int*>(descriptor), LOCK_SH | LOCK_NB);
-    read_header();
-  }
-
-  void read_header() {
-    if (h5::check(H5Aexists(file.get(), "format_version"), "format_version") == 0) {
-      throw InputError(fmt::format("{}: this HDF5 file is not a Crosstalk trace", path.string()));
-    }
-    const int version = h5::integer_attribute(file.get(), "format_version");
-    if (version > format_version) {
-      throw InputError(
-          fmt::format("{}: the trace has format {}, and this program reads up to {}; use a newer one",
-                      path.string(), version, format_version));
-    }
-    header = {.run_id = h5::text_attribute(file.get(), "run_id"),
-              .rank = h5::integer_attribute(file.get(), "rank"),
-              .world_size = h5::integer_attribute(file.get(), "world_size"),
-              .host = h5::text_attribute(file.get(), "host"),
-              .backend = h5::text_attribute(file.get(), "backend"),
-              .complete = h5::integer_attribute(file.get(), "complete") != 0};
-    if (version < 1 || header.rank < 0 || header.rank >= header.world_size ||
-        header.world_size > most_ranks) {
-      throw h5::Error(fmt::format("format {}, rank {} of {}", version, header.rank, header.world_size));
-    }
-  }
+  Source source;
 
   template <class Row, class T>
   Column& column(std::string_view table, std::string_view name, T Row::* /*member*/) {
-    const std::string full = fmt::format("/{}/{}", table, name);
-    return open_columns.try_emplace(full, file.get(), full, h5::type_of<T>(), codec).first->second;
+    return source.column(table, name, h5::type_of<T>());
   }
 
   /// Its length is the table's. If rows belong to a point or an op, it says to which.
@@ -138,7 +101,7 @@ struct Reader::State {
     columns<Row>([&](std::string_view name, auto member) {
       if (first == nullptr) first = &column(table, name, member);
     });
-    if (first->size() > file_bytes * greatest_expansion / sizeof(Row)) {
+    if (first->size() > source.bytes() * greatest_expansion / sizeof(Row)) {
       throw h5::Error(fmt::format("/{} claims more rows than the file holds", table));
     }
     return *first;
@@ -179,6 +142,27 @@ struct Reader::State {
     }
   }
 
+  /// Null unless it is selected.
+  template <class Row, class T>
+  Column* selected(const Selection& selection, std::string_view table, std::string_view name,
+                   T Row::* member) {
+    if (name != key_column<Row> && !selects(selection, table, name)) return nullptr;
+    Column& found = column(table, name, member);
+    if (found.size() != first_column<Row>(table).size()) {
+      throw h5::Error(fmt::format("/{}/{} is not as long as the table's other columns", table, name));
+    }
+    return &found;
+  }
+
+  /// In one turn at HDF5's lock, since handing it from core to core for each column costs as much again.
+  void open_columns(const Selection& selection) {
+    const auto held = h5::lock();
+    tables([&]<class Row>(std::string_view table, std::vector<Row> Rows::*) {
+      if (!selects(selection, table) || first_column<Row>(table).size() == 0) return;
+      columns<Row>([&](std::string_view name, auto member) { selected(selection, table, name, member); });
+    });
+  }
+
   template <class Row>
   using Loader = std::function<void(std::uint64_t first, std::span<Row> rows)>;
 
@@ -187,14 +171,11 @@ struct Reader::State {
   Loader<Row> loader(std::string_view table, const Selection& selection) {
     std::vector<Loader<Row>> steps;
     columns<Row>([&]<class T>(std::string_view name, T Row::* member) {
-      if (name != key_column<Row> && !selects(selection, table, name)) return;
-      Column& source = column(table, name, member);
-      if (source.size() != first_column<Row>(table).size()) {
-        throw h5::Error(fmt::format("/{}/{} is not as long as the table's other columns", table, name));
-      }
-      steps.push_back([&source, member](std::uint64_t first, std::span<Row> rows) {
+      Column* values = selected(selection, table, name, member);
+      if (values == nullptr) return;
+      steps.push_back([values, member](std::uint64_t first, std::span<Row> rows) {
         for (std::size_t done = 0; done < rows.size();) {
-          const Cells cells = source.from(first + done);
+          const Cells cells = values->from(first + done);
           const auto part = rows.subspan(done, std::min(cells.count, rows.size() - done));
           for (std::size_t i = 0; i < part.size(); ++i) part[i].*member = cells.get<T>(i);
           done += part.size();
@@ -224,6 +205,50 @@ struct Reader::State {
     }
   }
 
+  /// Quickly if they are sound, which takes loops without a branch.
+  static void check_events(std::uint64_t first, const EventColumns& events, RowSpan keys) {
+    const auto begin = static_cast<std::uint32_t>(keys.begin);
+    const auto count = static_cast<std::uint32_t>(keys.end - keys.begin);
+    std::uint32_t lost = 0;
+    for (const std::uint32_t op : events.op) lost |= op - begin >= count ? 1 : 0;
+    std::uint64_t excesses = 0;
+    for (const auto times : {events.start_ns, events.duration_ns}) {
+      for (const std::int64_t ns : times) excesses |= excess(ns);
+    }
+    if (lost == 0 && excesses == 0) return;
+    for (std::size_t i = 0; i < events.op.size(); ++i) {
+      const auto at = [i](std::span<const std::int64_t> times) { return times.empty() ? 0 : times[i]; };
+      const Event event{
+          .op = events.op[i], .start_ns = at(events.start_ns), .duration_ns = at(events.duration_ns)};
+      check_rows<Event>("events", first + i, {&event, 1}, keys);
+    }
+  }
+
+  void scan_events(const Selection& selection, const std::function<void(const EventColumns&)>& visit) {
+    open_columns(selection);
+    const RowSpan span = rows_of<Event>("events", selection.points);
+    if (span.begin >= span.end) return;
+    const RowSpan keys = keys_of<Event>(selection.points);
+    Column* op = selected(selection, "events", "op", &Event::op);
+    Column* iteration = selected(selection, "events", "iteration", &Event::iteration);
+    Column* start = selected(selection, "events", "start_ns", &Event::start_ns);
+    Column* duration = selected(selection, "events", "duration_ns", &Event::duration_ns);
+    for (std::uint64_t row = span.begin; row < span.end;) {
+      EventColumns events{values_from<std::uint32_t>(op, row), values_from<std::uint32_t>(iteration, row),
+                          values_from<std::int64_t>(start, row), values_from<std::int64_t>(duration, row)};
+      // In a rewritten file, the columns' chunks need not end together.
+      const auto cut_alike = [&](auto&... parts) {
+        const std::uint64_t left = span.end - row;
+        const std::uint64_t count = std::min({left, (parts.empty() ? left : parts.size())...});
+        ((parts = parts.first(parts.empty() ? 0 : count)), ...);
+      };
+      cut_alike(events.op, events.iteration, events.start_ns, events.duration_ns);
+      check_events(row, events, keys);
+      visit(events);
+      row += events.op.size();
+    }
+  }
+
   template <class Row>
   void read_table(std::string_view table, const Selection& selection, std::vector<Row>& out) {
     const RowSpan span = rows_of<Row>(table, selection.points);
@@ -243,19 +268,19 @@ struct Reader::State {
   }
 };
 
-Reader::Reader(const std::filesystem::path& path) : state_(std::make_unique<State>()) {
-  state_->path = path;
-  state_->naming_the_file([&] { state_->open(); });
-}
+Reader::Reader(const std::filesystem::path& path, std::shared_ptr<Catalog> catalog)
+    : state_(naming_the_file(path, [&] { return std::make_unique<State>(path, std::move(catalog)); })) {}
 
+Reader::Reader(Reader&& other) noexcept = default;
+Reader& Reader::operator=(Reader&& other) noexcept = default;
 Reader::~Reader() = default;
 
-const std::filesystem::path& Reader::path() const { return state_->path; }
-const Header& Reader::header() const { return state_->header; }
+const std::filesystem::path& Reader::path() const { return state_->source.path(); }
+const Header& Reader::header() const { return state_->source.header(); }
 
 std::uint64_t Reader::size(std::string_view table) {
   check_names({{table}});
-  return state_->naming_the_file([&] {
+  return naming_the_file(path(), [&] {
     std::uint64_t rows = 0;
     tables([&]<class Row>(std::string_view name, std::vector<Row> Rows::*) {
       if (name == table) rows = state_->first_column<Row>(name).size();
@@ -266,7 +291,8 @@ std::uint64_t Reader::size(std::string_view table) {
 
 Part Reader::read(const Selection& selection) {
   check_names(selection);
-  return state_->naming_the_file([&] {
+  return naming_the_file(path(), [&] {
+    state_->open_columns(selection);
     Part part;
     part.first_point = static_cast<std::uint32_t>(state_->rows_of<Point>("points", selection.points).begin);
     part.first_op = static_cast<std::uint32_t>(state_->rows_of<Op>("ops", selection.points).begin);
@@ -277,20 +303,9 @@ Part Reader::read(const Selection& selection) {
   });
 }
 
-void Reader::scan_events(const Selection& selection,
-                         const std::function<void(std::span<const Event>)>& visit) {
+void Reader::scan_events(const Selection& selection, const std::function<void(const EventColumns&)>& visit) {
   check_names(selection);
-  state_->naming_the_file([&] {
-    const auto span = state_->rows_of<Event>("events", selection.points);
-    if (span.begin >= span.end) return;
-    const auto load = state_->loader<Event>("events", selection);
-    std::vector<Event> events(rows_at_a_time);
-    for (std::uint64_t row = span.begin; row < span.end; row += events.size()) {
-      const auto part = std::span(events).first(std::min<std::uint64_t>(events.size(), span.end - row));
-      load(row, part);
-      visit(part);
-    }
-  });
+  naming_the_file(path(), [&] { state_->scan_events(selection, visit); });
 }
 
 }  // namespace crosstalk::trace

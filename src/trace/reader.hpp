@@ -5,6 +5,7 @@
 #include <functional>
 #include <limits>
 #include <memory>
+#include <mutex>
 #include <span>
 #include <string_view>
 #include <vector>
@@ -38,12 +39,36 @@ struct Part : Rows {
   [[nodiscard]] const Op& op(std::uint32_t row) const { return ops.at(row - first_op); }
 };
 
+/// Consecutive events, by column. A column that was not selected is empty.
+struct EventColumns {
+  std::span<const std::uint32_t> op;
+  std::span<const std::uint32_t> iteration;
+  std::span<const std::int64_t> start_ns;
+  std::span<const std::int64_t> duration_ns;
+};
+
+/// What HDF5 has told the readers of one file: its header, and where its columns lie. Asking costs more than
+/// decoding thousands of rows, and cannot be done in parallel. It takes about 200 bytes a column, is
+/// forgotten when the file changes, and may be used from any thread.
+class Catalog : Pinned {
+ private:
+  friend class Source;
+  struct Contents;
+  std::mutex mutex_;
+  std::shared_ptr<Contents> contents_;  // empty while a reader has them
+};
+
 /// Reads one rank's file, which stays open. Readers in different threads work in parallel; one reader serves
 /// one thread. A missing, damaged, foreign, newer or inconsistent file throws InputError naming it.
 /// Every `point` and `op` that is returned is a row that exists, within the selected points.
-class Reader : Pinned {
+class Reader {
  public:
-  explicit Reader(const std::filesystem::path& path);
+  /// Give the same `catalog` to all readers of a file that is read more than once.
+  explicit Reader(const std::filesystem::path& path, std::shared_ptr<Catalog> catalog = {});
+  Reader(Reader&& other) noexcept;
+  Reader& operator=(Reader&& other) noexcept;
+  Reader(const Reader&) = delete;
+  Reader& operator=(const Reader&) = delete;
   ~Reader();
 
   [[nodiscard]] const std::filesystem::path& path() const;
@@ -52,8 +77,8 @@ class Reader : Pinned {
   std::uint64_t size(std::string_view table);
 
   Part read(const Selection& selection = {});
-  /// Passes the selected events to `visit` in file order, a few hundred at a time, in constant memory.
-  void scan_events(const Selection& selection, const std::function<void(std::span<const Event>)>& visit);
+  /// Passes the selected events to `visit` in file order, a few thousand at a time, in constant memory.
+  void scan_events(const Selection& selection, const std::function<void(const EventColumns&)>& visit);
 
  private:
   struct State;

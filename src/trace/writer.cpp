@@ -16,12 +16,12 @@
 #include "trace/columns.hpp"
 #include "trace/draft.hpp"
 #include "trace/reader.hpp"
+#include "trace/source.hpp"
 
 namespace crosstalk::trace {
 namespace {
 
 namespace fs = std::filesystem;
-using Descriptor = Handle<int, close, -1>;
 
 /// Bounds the memory that resuming takes.
 constexpr std::uint64_t resumed_events_at_a_time = 1 << 20;

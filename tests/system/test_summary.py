@@ -99,11 +99,20 @@ def test_a_missing_rank_is_named_in_every_format(crosstalk, run):
 
 
 @pytest.mark.skipif(not shutil.which("h5repack"), reason="needs h5repack")
-@pytest.mark.parametrize("options", ["", "-f NONE", "-f GZIP=9", "-f NONE -l CONTI", "-l CHUNK=2"])
+@pytest.mark.parametrize("options", ["", "-f NONE", "-f GZIP=9", "-f NONE -l CONTI", "-l CHUNK=2", "-l events/op:CHUNK=7"])
 def test_h5repack_changes_no_figure(crosstalk, run, options):
     wanted = crosstalk.summary(run)
     for path in STORED.glob("rank-*.h5"):
         subprocess.run(["h5repack", *options.split(), path, run / path.name], check=True)
+    assert crosstalk.summary(run) == wanted
+
+
+@pytest.mark.skipif(not shutil.which("h5jam"), reason="needs h5jam")
+def test_a_user_block_changes_no_figure(crosstalk, run):
+    wanted = crosstalk.summary(run)
+    for path in STORED.glob("rank-*.h5"):
+        (run / path.name).unlink()
+        subprocess.run(["h5jam", "-i", path, "-u", STORED / "mixed.toml", "-o", run / path.name], check=True)
     assert crosstalk.summary(run) == wanted
 
 

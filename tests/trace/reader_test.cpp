@@ -93,10 +93,46 @@ TEST_F(Reading, ScanningPassesEveryEventOfItsPointsInOrder) {
     rows.events.push_back({i / 5000, i, -std::int64_t{i} * 1'000'003, i % 7});
   write_trace(folder, sample_header, rows);
   Rows seen;
-  Reader(path).scan_events({{"events"}, {1, 2}}, [&](std::span<const Event> events) {
-    seen.events.insert(seen.events.end(), events.begin(), events.end());
+  Reader(path).scan_events({{"events"}, {1, 2}}, [&](const EventColumns& events) {
+    for (std::size_t i = 0; i < events.op.size(); ++i) {
+      seen.events.push_back({events.op[i], events.iteration[i], events.start_ns[i], events.duration_ns[i]});
+    }
   });
   EXPECT_EQ(difference(seen, {.events = {rows.events.begin() + 10'000, rows.events.begin() + 20'000}}), "");
+}
+
+TEST_F(Reading, ScanningRefusesWhatReadingDoes) {
+  for (const auto& [event, cause] : {std::pair(Event{.op = 6}, "row 6 of /events names op 6"),
+                                     {{.op = 5, .duration_ns = std::int64_t{1} << 62}, "impossible time"}}) {
+    Rows rows = sample_rows(3, 2);
+    rows.events.push_back(event);
+    write_trace(folder, sample_header, rows);
+    EXPECT_THAT([&] { Reader(path).scan_events({{"events"}}, [](const EventColumns&) {}); },
+                ThrowsMessage<InputError>(HasSubstr(cause)));
+  }
+}
+
+TEST_F(Reading, ACatalogServesLaterReadersUntilTheFileChanges) {
+  const auto catalog = std::make_shared<Catalog>();
+  for (const Rows& rows : {sample_rows(3, 5), sample_rows(4, 900)}) {
+    write_trace(folder, sample_header, rows);
+    EXPECT_EQ(Reader(path, catalog).size("events"), rows.events.size());
+    Reader first(path, catalog);  // which finds some columns there, and has to ask for the others
+    EXPECT_EQ(difference(Reader(path, catalog).read(), rows), "");
+    EXPECT_EQ(difference(first.read(), rows), "");
+  }
+  Reader known(path, catalog);
+  std::filesystem::remove(path);  // HDF5 could no longer open it.
+  EXPECT_EQ(difference(known.read(), sample_rows(4, 900)), "");
+}
+
+TEST_F(Reading, NeverMixesTwoVersionsOfAFile) {
+  const auto catalog = std::make_shared<Catalog>();
+  write_trace(folder, sample_header, sample_rows(3, 5));
+  EXPECT_EQ(Reader(path, catalog).size("points"), 3);
+  Reader reader(path, catalog);
+  write_trace(folder, sample_header, sample_rows(4, 5));
+  EXPECT_THAT([&] { reader.read(); }, ThrowsMessage<InputError>(HasSubstr("replaced")));
 }
 
 TEST_F(Reading, RefusesWhatIsNoTrace) {
