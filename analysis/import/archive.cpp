@@ -4,6 +4,7 @@
 #include <fmt/ranges.h>
 #include <nlohmann/json.hpp>
 
+#include <algorithm>
 #include <cmath>
 
 #include "analysis/import/outcome.hpp"
@@ -174,17 +175,36 @@ std::string Archive::launch_info(const Member& member) const {
                   {"faults", ordered_json::array()}});
 }
 
-trace::Rows Archive::rows(int rank) const {
-  const Member& member = gpus_.at(static_cast<std::size_t>(rank));
+trace::Selection Archive::own_columns() const {
+  const bool alike =
+      std::ranges::all_of(gpus_, [&](const Member& gpu) { return gpu.spans.size() == spans_.size(); }) &&
+      std::ranges::all_of(spans_, [](const Span& span) { return span.pair.empty(); });
+  if (alike) return {{"launches"}};
+  return {{"launches", "ops/group_size", "ops/sends_to", "ops/receives_from", "batches"}};
+}
+
+trace::Rows Archive::common_rows() const {
   trace::Rows rows{
-      .launches = {{.host = member.host, .info = launch_info(member)}},
       .scenarios = {{.name = std::string(scenario_name),
                      .title = "Imported from nccl-tests",
                      .resolved = R"({"axes":["log","kind","type","reduction","root","size","in_place"],)"
                                  R"("params":{},"verdicts":[]})"}},
       .points = points_,
       .ops = ops_};
-  for (const std::size_t index : member.spans) {
+  add_tests(0, rows);
+  return rows;
+}
+
+trace::Rows Archive::own_rows(int rank) const {
+  const Member& member = gpus_.at(static_cast<std::size_t>(rank));
+  trace::Rows rows{.launches = {{.host = member.host, .info = launch_info(member)}},
+                   .ops = std::vector(ops_.size(), trace::Op{.group_size = 0})};
+  add_tests(rank, rows);
+  return rows;
+}
+
+void Archive::add_tests(int rank, trace::Rows& rows) const {
+  for (const std::size_t index : gpus_.at(static_cast<std::size_t>(rank)).spans) {
     const Span& span = spans_[index];
     const std::string peer =
         span.pair.empty() ? "" : fmt::format("[{}]", span.pair[span.pair[0] == rank ? 1 : 0]);
@@ -196,7 +216,6 @@ trace::Rows Archive::rows(int rank) const {
     for (std::size_t row = span.first_batch; row < span.end_batch; ++row)
       rows.batches.push_back(batches_[row]);
   }
-  return rows;
 }
 
 }  // namespace crosstalk::logs

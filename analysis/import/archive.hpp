@@ -9,7 +9,7 @@
 
 #include "analysis/import/collective.hpp"
 #include "analysis/import/log.hpp"
-#include "trace/schema.hpp"
+#include "trace/reader.hpp"
 
 namespace crosstalk::logs {
 
@@ -26,8 +26,11 @@ class Archive {
     return gpus_.at(static_cast<std::size_t>(rank)).host;
   }
   [[nodiscard]] const std::vector<trace::Point>& points() const { return points_; }
-  /// Everything that a rank's file holds.
-  [[nodiscard]] trace::Rows rows(int rank) const;
+  /// The columns in which the ranks' files differ.
+  [[nodiscard]] trace::Selection own_columns() const;
+  /// What a rank has in those columns, and what all have in the others.
+  [[nodiscard]] trace::Rows own_rows(int rank) const;
+  [[nodiscard]] trace::Rows common_rows() const;
 
  private:
   /// The rows of one test, and who ran it.
@@ -47,6 +50,7 @@ class Archive {
   };
 
   std::vector<int> seat(const Test& test, int ranks);
+  void add_tests(int rank, trace::Rows& rows) const;
   [[nodiscard]] std::string launch_info(const Member& member) const;
 
   std::vector<Member> gpus_;

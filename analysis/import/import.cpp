@@ -122,10 +122,12 @@ void write_run(const Archive& archive, const fs::path& folder) {
   staging.require_no_run();
   std::random_device random;
   const std::string run_id = fmt::format("import-{:08x}{:08x}", random(), random());
-  for (int rank = 0; rank < archive.ranks(); ++rank) {
-    const trace::Header header{run_id, rank, archive.ranks(), archive.host(rank), "imported", true};
-    trace::write_trace(staging.path(), header, archive.rows(rank));
-  }
+  const auto of_rank = [&](int rank) {
+    return std::pair(trace::Header{run_id, rank, archive.ranks(), archive.host(rank), "imported", true},
+                     archive.own_rows(rank));
+  };
+  trace::write_similar_traces(staging.path(), archive.ranks(), archive.common_rows(), archive.own_columns(),
+                              of_rank);
   staging.require_no_run();
   for (int rank = 0; rank < archive.ranks(); ++rank) {
     fs::rename(trace::rank_path(staging.path(), rank), trace::rank_path(folder, rank));

@@ -91,8 +91,11 @@ std::filesystem::path with_empty_tables(const std::filesystem::path& path) {
 
 }  // namespace
 
-Draft::Draft(const std::filesystem::path& path, const Header& header, Codec& codec)
-    : Draft(with_empty_tables(path), codec) {
+Draft Draft::create(const std::filesystem::path& path, Codec& codec) {
+  return {with_empty_tables(path), codec};
+}
+
+void Draft::name(const Header& header) {
   const auto held = h5::lock();
   h5::write_attribute(file_.get(), "format_version", format_version);
   h5::write_attribute(file_.get(), "run_id", header.run_id);
@@ -107,10 +110,11 @@ Draft::Draft(const std::filesystem::path& path, Codec& codec) : codec_(&codec) {
   file_ = h5::own(H5Fopen(path.c_str(), H5F_ACC_RDWR, h5::file_access().get()), "");
 }
 
-void Draft::append(const Rows& rows) {
+void Draft::append(const Rows& rows, const Filter& filter) {
   tables([&]<class Row>(const char* table, std::vector<Row> Rows::* part) {
     if ((rows.*part).empty()) return;
     columns<Row>([&]<class T>(const char* name, T Row::* member) {
+      if (filter && !filter(table, name)) return;
       append_column({file_.get(), fmt::format("/{}/{}", table, name), h5::type_of<T>(), *codec_}, rows.*part,
                     member);
     });

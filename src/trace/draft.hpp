@@ -1,6 +1,8 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
+#include <string_view>
 
 #include "trace/codec.hpp"
 #include "trace/hdf5.hpp"
@@ -12,12 +14,17 @@ namespace crosstalk::trace {
 /// h5::Error, after which the file is good for nothing.
 class Draft {
  public:
+  using Filter = std::function<bool(std::string_view table, std::string_view column)>;
+
   /// A new file with empty tables.
-  Draft(const std::filesystem::path& path, const Header& header, Codec& codec);
+  static Draft create(const std::filesystem::path& path, Codec& codec);
   /// A file that another Draft has finished.
   Draft(const std::filesystem::path& path, Codec& codec);
 
-  void append(const Rows& rows);
+  /// Once in the life of a file.
+  void name(const Header& header);
+  /// With a `filter`, only to the columns that it takes. The others must follow before the file is read.
+  void append(const Rows& rows, const Filter& filter = {});
   /// Closes the file, without syncing it.
   void finish(bool complete);
 

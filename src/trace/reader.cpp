@@ -26,12 +26,6 @@ bool names(std::string_view entry, std::string_view table, std::string_view colu
   return entry.empty() || (entry.front() == '/' && (column.empty() || entry.substr(1) == column));
 }
 
-/// With no `column`: whether any of the table is selected.
-bool selects(const Selection& selection, std::string_view table, std::string_view column = "") {
-  return selection.tables.empty() ||
-         std::ranges::any_of(selection.tables, [&](auto entry) { return names(entry, table, column); });
-}
-
 void check_names(const Selection& selection) {
   for (const std::string_view entry : selection.tables) {
     bool known = false;
@@ -77,6 +71,11 @@ std::span<const T> values_from(Column* column, std::uint64_t row) {
 }
 
 }  // namespace
+
+bool Selection::has(std::string_view table, std::string_view column) const {
+  return tables.empty() ||
+         std::ranges::any_of(tables, [&](auto entry) { return names(entry, table, column); });
+}
 
 struct Reader::State {
   struct RowSpan {
@@ -146,7 +145,7 @@ struct Reader::State {
   template <class Row, class T>
   Column* selected(const Selection& selection, std::string_view table, std::string_view name,
                    T Row::* member) {
-    if (name != key_column<Row> && !selects(selection, table, name)) return nullptr;
+    if (name != key_column<Row> && !selection.has(table, name)) return nullptr;
     Column& found = column(table, name, member);
     if (found.size() != first_column<Row>(table).size()) {
       throw h5::Error(fmt::format("/{}/{} is not as long as the table's other columns", table, name));
@@ -158,7 +157,7 @@ struct Reader::State {
   void open_columns(const Selection& selection) {
     const auto held = h5::lock();
     tables([&]<class Row>(std::string_view table, std::vector<Row> Rows::*) {
-      if (!selects(selection, table) || first_column<Row>(table).size() == 0) return;
+      if (!selection.has(table) || first_column<Row>(table).size() == 0) return;
       columns<Row>([&](std::string_view name, auto member) { selected(selection, table, name, member); });
     });
   }
@@ -297,7 +296,7 @@ Part Reader::read(const Selection& selection) {
     part.first_point = static_cast<std::uint32_t>(state_->rows_of<Point>("points", selection.points).begin);
     part.first_op = static_cast<std::uint32_t>(state_->rows_of<Op>("ops", selection.points).begin);
     tables([&](std::string_view table, auto member) {
-      if (selects(selection, table)) state_->read_table(table, selection, part.*member);
+      if (selection.has(table)) state_->read_table(table, selection, part.*member);
     });
     return part;
   });

@@ -28,6 +28,9 @@ struct Selection {
   std::vector<std::string_view> tables;
   /// Launches, scenarios, clock and stalls belong to no point, and are read whole.
   Range points;
+
+  /// With no `column`: whether it has any of the table.
+  [[nodiscard]] bool has(std::string_view table, std::string_view column = "") const;
 };
 
 /// The selected rows of one file. Row numbers in them are those of the whole file.

@@ -15,7 +15,6 @@
 #include "core/error.hpp"
 #include "trace/columns.hpp"
 #include "trace/draft.hpp"
-#include "trace/reader.hpp"
 #include "trace/source.hpp"
 
 namespace crosstalk::trace {
@@ -65,6 +64,20 @@ void copy_points(const fs::path& from, std::uint32_t points, Draft& draft) {
   for (std::uint32_t begin = 0; begin < points; begin += step) {
     selection.points = {begin, std::min(begin + step, points)};
     draft.append(reader.read(selection));
+  }
+}
+
+template <class Work>
+void writing(const fs::path& path, Work work) {
+  const auto failed = [&](std::string_view cause) {
+    return RunError(fmt::format("cannot write {}: {}", path.string(), cause));
+  };
+  try {
+    work();
+  } catch (const h5::Error& error) {
+    throw failed(error.what());
+  } catch (const std::system_error& error) {
+    throw failed(error.code().message());
   }
 }
 
@@ -121,7 +134,8 @@ struct Writer::State {
       copy_bytes(published, spare);
       return {spare, codec};
     }
-    Draft draft(spare, header, codec);
+    Draft draft = Draft::create(spare, codec);
+    draft.name(header);
     if (resumed_points) copy_points(published, *resumed_points, draft);
     return draft;
   }
@@ -149,17 +163,9 @@ struct Writer::State {
   }
 
   template <class Work>
-  void naming_the_file(Work work) {
-    const auto failed = [&](std::string_view cause) {
-      drop_spare();
-      return RunError(fmt::format("cannot write {}: {}", published.string(), cause));
-    };
+  void guarded(Work work) {
     try {
-      work();
-    } catch (const h5::Error& error) {
-      throw failed(error.what());
-    } catch (const std::system_error& error) {
-      throw failed(error.code().message());
+      writing(published, work);
     } catch (...) {
       drop_spare();
       throw;
@@ -181,7 +187,7 @@ Writer::Writer(const fs::path& folder, Header header, std::uint32_t points)
   }
   state.resumed_points = state.points = points;
   state.ops = static_cast<std::uint32_t>(reader.read({{"ops/point"}, {0, points}}).ops.size());
-  state.naming_the_file([&] { state.new_spare().finish(false); });
+  state.guarded([&] { state.new_spare().finish(false); });
   state.has_spare = true;
 }
 
@@ -195,7 +201,7 @@ void Writer::append(Rows rows) {
 
 void Writer::publish(bool complete) {
   State& state = *state_;
-  state.naming_the_file([&] {
+  state.guarded([&] {
     state.fill_spare(complete);
     state.swap(state.has_published && !complete);
   });
@@ -211,6 +217,34 @@ void write_trace(const fs::path& folder, const Header& header, Rows rows) {
   Writer writer(folder, header);
   writer.append(std::move(rows));
   writer.publish(header.complete);
+}
+
+void write_similar_traces(const fs::path& folder, int ranks, const Rows& common, const Selection& own,
+                          const std::function<std::pair<Header, Rows>(int rank)>& of_rank) {
+  Codec codec;
+  const fs::path mould = folder / ".common";
+  writing(mould, [&] {
+    Draft draft = Draft::create(mould, codec);
+    draft.append(common, [&](auto table, auto column) { return !own.has(table, column); });
+    draft.finish(false);
+  });
+  for (int rank = 0; rank < ranks; ++rank) {
+    const fs::path path = rank_path(folder, rank);
+    writing(path, [&] {
+      const auto [header, rows] = of_rank(rank);
+      copy_bytes(mould, path);
+      Draft draft(path, codec);
+      draft.name(header);
+      draft.append(rows, [&](auto table, auto column) { return own.has(table, column); });
+      draft.finish(header.complete);
+    });
+  }
+  writing(mould, [&] { fs::remove(mould); });
+  // At the end, when one commit of the file system's journal serves many files.
+  for (int rank = 0; rank < ranks; ++rank) {
+    const fs::path path = rank_path(folder, rank);
+    writing(path, [&] { sync_to_disk(path); });
+  }
 }
 
 }  // namespace crosstalk::trace

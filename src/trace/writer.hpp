@@ -2,9 +2,12 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <functional>
 #include <memory>
+#include <utility>
 
 #include "core/handle.hpp"
+#include "trace/reader.hpp"
 #include "trace/schema.hpp"
 
 namespace crosstalk::trace {
@@ -43,5 +46,12 @@ class Writer : Pinned {
 
 /// Writes the whole file of `header.rank` at once, with `header.complete`, creating `folder` if need be.
 void write_trace(const std::filesystem::path& folder, const Header& header, Rows rows);
+
+/// Writes the whole files of ranks 0 to `ranks` - 1, which differ only in the columns `own`. The others are
+/// taken from `common` and packed once. Unlike a Writer, it leaves a broken file if it fails: give it a
+/// folder that nobody reads yet.
+void write_similar_traces(const std::filesystem::path& folder, int ranks, const Rows& common,
+                          const Selection& own,
+                          const std::function<std::pair<Header, Rows>(int rank)>& of_rank);
 
 }  // namespace crosstalk::trace

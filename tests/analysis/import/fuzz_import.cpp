@@ -20,8 +20,9 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
       archive.add(test, logs::identify(test, size % 2 == 0 ? "allreduce.log" : "log", hints), "");
     }
     if (archive.ranks() == 0) return 0;
-    const trace::Rows rows = archive.rows(archive.ranks() - 1);
+    const trace::Rows rows = archive.common_rows();
     require(rows.points.size() == rows.ops.size());
+    require(archive.own_rows(archive.ranks() - 1).ops.size() == rows.ops.size());
     for (const trace::Op& op : rows.ops)
       require(op.bytes >= 0 && op.count >= 0 && op.alg_bytes >= 0 && op.bus_factor >= 0);
     for (const trace::Batch& batch : rows.batches)

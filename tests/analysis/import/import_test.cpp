@@ -232,7 +232,7 @@ std::vector<std::int64_t> durations_in(const std::string& text) {
     archive.add(test, identify(test, "all_gather", {.ranks = 3}), "");
   std::vector<std::int64_t> durations;
   if (archive.ranks() == 0) return durations;
-  for (const trace::Batch& batch : archive.rows(0).batches) durations.push_back(batch.duration_ns);
+  for (const trace::Batch& batch : archive.own_rows(0).batches) durations.push_back(batch.duration_ns);
   return durations;
 }
 
