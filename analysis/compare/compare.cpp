@@ -8,6 +8,7 @@
 #include <unordered_map>
 
 #include "analysis/compare/headline.hpp"
+#include "analysis/compare/launches.hpp"
 #include "analysis/compare/side.hpp"
 #include "core/error.hpp"
 
@@ -130,17 +131,6 @@ void add_caveats(std::span<const Run> base, std::span<const Run> next, Compariso
     caveats.emplace_back("Imported times are means over iterations, with no interval.");
   if (backends.contains("imported") && backends.size() > 1) {
     caveats.emplace_back("nccl-tests averages over ranks by default, where Crosstalk takes the slowest.");
-  }
-}
-
-/// A copy of a launch would pass for a launch that agrees perfectly.
-void require_distinct(std::span<const Run> side) {
-  std::unordered_map<std::string, const Run*> seen;
-  for (const Run& run : side) {
-    if (const auto [first, added] = seen.try_emplace(run.run_id(), &run); !added) {
-      throw InputError(fmt::format("{} and {} are the same run; give each launch once",
-                                   first->second->folder().string(), run.folder().string()));
-    }
   }
 }
 

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <map>
 #include <set>
 
 #include "core/error.hpp"
@@ -35,6 +36,16 @@ std::vector<analysis::Run> open_runs(std::span<const std::string> paths) {
     for (const fs::path& folder : folders) runs.emplace_back(folder);
   }
   return runs;
+}
+
+void require_distinct(std::span<const analysis::Run> launches) {
+  std::map<std::string, const analysis::Run*> seen;
+  for (const analysis::Run& run : launches) {
+    if (const auto [first, added] = seen.try_emplace(run.run_id(), &run); !added) {
+      throw InputError(fmt::format("{} and {} are the same run; give each launch once",
+                                   first->second->folder().string(), run.folder().string()));
+    }
+  }
 }
 
 }  // namespace crosstalk::compare

@@ -95,6 +95,7 @@ Json path_json(const std::optional<analysis::CriticalPath>& path) {
 Json curve_json(const scaling::Curve& curve) {
   const auto step_json = [](const scaling::Step& step) {
     return Json{{"ranks", step.ranks},
+                {"hosts", step.hosts},
                 {"time", number(step.time_us)},
                 {"speedup", number(step.speedup)},
                 {"efficiency", number(step.efficiency)},
@@ -102,6 +103,7 @@ Json curve_json(const scaling::Curve& curve) {
   };
   return {{"scenario", curve.scenario},
           {"label", curve.label},
+          {"setup", curve.setup},
           {"mode", curve.mode == scaling::Mode::strong ? "strong" : "weak"},
           {"measured", array_of(curve.measured, step_json)},
           {"predicted", array_of(curve.predicted, step_json)},

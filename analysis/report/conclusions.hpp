@@ -18,7 +18,7 @@ Json link_maps(const analysis::Run& run, std::string_view scenario);
 /// These two give an array with an item for each of the ascending `points`, null where it does not apply.
 Json overlaps(const analysis::Run& run, std::span<const std::uint32_t> points);
 Json critical_paths(const analysis::Run& run, std::span<const std::uint32_t> points);
-/// Runs that cannot stand on one curve give a note instead.
+/// A run that is given twice gives a note instead.
 Json scaling_study(std::span<const analysis::Run> runs);
 
 }  // namespace crosstalk::report

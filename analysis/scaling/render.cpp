@@ -15,14 +15,18 @@ using nlohmann::ordered_json;
 std::string_view mode_name(Mode mode) { return mode == Mode::strong ? "strong" : "weak"; }
 std::string percent(double share) { return fmt::format("{:.1f}%", 100 * share); }
 std::string signed_percent(double share) { return fmt::format("{:+.1f}%", 100 * share); }
-std::string count_of_ranks(int ranks) { return fmt::format("{} rank{}", ranks, ranks == 1 ? "" : "s"); }
+std::string count_of(int count, std::string_view noun) {
+  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
+}
 
-std::string title_of(const std::string& scenario, const std::string& label) {
-  return analysis::printable(label.empty() ? scenario : scenario + " " + label);
+std::string title_of(const auto& part) {
+  return analysis::printable(
+      fmt::format("{}{}{} [{}]", part.scenario, part.label.empty() ? "" : " ", part.label, part.setup));
 }
 
 std::string curve_text(const Curve& curve) {
   analysis::TextTable table({{"ranks", Align::right},
+                             {"hosts", Align::right},
                              {"time us", Align::right},
                              {curve.mode == Mode::weak ? "scaled speed-up" : "speed-up", Align::right},
                              {"efficiency", Align::right},
@@ -31,17 +35,17 @@ std::string curve_text(const Curve& curve) {
   for (const auto* steps : {&curve.measured, &curve.predicted}) {
     for (const Step& step : *steps) {
       const std::string launches = fmt::format("{} launch{}", step.launches, step.launches == 1 ? "" : "es");
-      table.add({std::to_string(step.ranks), format_figure(step.time_us), fmt::format("{:.2f}", step.speedup),
-                 percent(step.efficiency), step.communication ? percent(*step.communication) : "",
+      table.add({std::to_string(step.ranks), step.hosts > 0 ? std::to_string(step.hosts) : "",
+                 format_figure(step.time_us), fmt::format("{:.2f}", step.speedup), percent(step.efficiency),
+                 step.communication ? percent(*step.communication) : "",
                  step.launches == 0 ? "prediction" : launches});
     }
   }
-  std::string text =
-      fmt::format("{}: {} scaling, base {}\n{}", title_of(curve.scenario, curve.label), mode_name(curve.mode),
-                  count_of_ranks(curve.measured.front().ranks), table.text());
+  std::string text = fmt::format("{}: {} scaling, base {}\n{}", title_of(curve), mode_name(curve.mode),
+                                 count_of(curve.measured.front().ranks, "rank"), table.text());
   if (curve.holdout_error) {
     text += fmt::format("Predicted by {} us. Leaving the largest out, the prediction for {} errs by {}.\n",
-                        curve.model, count_of_ranks(curve.measured.back().ranks),
+                        curve.model, count_of(curve.measured.back().ranks, "rank"),
                         signed_percent(*curve.holdout_error));
   }
   return text;
@@ -58,8 +62,8 @@ std::string sweep_text(const Sweep& sweep) {
                signed_percent(size.residual)});
   }
   std::string text = fmt::format(
-      "{}, {}: latency {}, bandwidth {}\n{}", title_of(sweep.scenario, sweep.label),
-      count_of_ranks(sweep.ranks),
+      "{}, {} on {}: latency {}, bandwidth {}\n{}", title_of(sweep), count_of(sweep.ranks, "rank"),
+      count_of(sweep.hosts, "host"),
       fit.latency_us ? format_figure(fit.latency_us) + " us" : "hidden by these sizes",
       fit.bandwidth_gbps ? format_figure(fit.bandwidth_gbps) + " GB/s" : "not reached by these sizes",
       table.text());
@@ -84,6 +88,7 @@ ordered_json curve_json(const Curve& curve) {
   for (const auto* part : {&curve.measured, &curve.predicted}) {
     for (const Step& step : *part) {
       steps.push_back({{"ranks", step.ranks},
+                       {"hosts", step.hosts > 0 ? ordered_json(step.hosts) : ordered_json()},
                        {"predicted", step.launches == 0},
                        {"launches", step.launches},
                        {"time_us", step.time_us},
@@ -94,6 +99,7 @@ ordered_json curve_json(const Curve& curve) {
   }
   return {{"scenario", curve.scenario},
           {"point", curve.label},
+          {"setup", curve.setup},
           {"mode", mode_name(curve.mode)},
           {"base_ranks", curve.measured.front().ranks},
           {"steps", std::move(steps)},
@@ -112,7 +118,9 @@ ordered_json sweep_json(const Sweep& sweep) {
   }
   return {{"scenario", sweep.scenario},
           {"point", sweep.label},
+          {"setup", sweep.setup},
           {"ranks", sweep.ranks},
+          {"hosts", sweep.hosts},
           {"latency_us", nullable(sweep.fit.latency_us)},
           {"bandwidth_GBps", nullable(sweep.fit.bandwidth_gbps)},
           {"sizes", std::move(sizes)},

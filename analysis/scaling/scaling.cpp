@@ -9,6 +9,9 @@
 #include <set>
 
 #include "analysis/compare/headline.hpp"
+#include "analysis/compare/launches.hpp"
+#include "analysis/scaling/setup.hpp"
+#include "analysis/summary/summary.hpp"
 #include "analysis/verdict/critical_path.hpp"
 #include "core/error.hpp"
 
@@ -41,11 +44,23 @@ class FirstSeen {
 struct Sighting {
   const Run* run;
   const Headline* headline;
+  int hosts;
+
+  /// Times at one number of ranks are launches of one thing only if this is the same.
+  [[nodiscard]] auto placement() const { return std::pair(hosts, headline->rows[0].shared_gpu); }
 };
 struct CurveData {
   Curve curve;
   std::map<int, std::vector<Sighting>> by_ranks;
   std::set<std::string> passes;  // of its sightings; several mean different work
+
+  [[nodiscard]] bool placed_alike() const {
+    return std::ranges::all_of(by_ranks, [](const auto& step) {
+      const std::vector<Sighting>& launches = step.second;
+      return std::ranges::count(launches, launches[0].placement(), &Sighting::placement) ==
+             std::ssize(launches);
+    });
+  }
 };
 struct SweepData {
   Sweep sweep;
@@ -81,7 +96,7 @@ std::optional<double> share_of_path(const std::optional<analysis::CriticalPath>&
   double ns = path->waiting_ns + path->transfer_ns;
   for (const auto& step : path->steps) {
     const auto is_copy = [&](const SummaryRow& row) {
-      return row.role == "copy" && (row.op == step.op || row.op.starts_with(step.op + "."));
+      return row.role == "copy" && analysis::copy_stem(row.op) == step.op;
     };
     if (std::ranges::any_of(rows, is_copy)) ns -= step.ns;
   }
@@ -91,7 +106,7 @@ std::optional<double> share_of_path(const std::optional<analysis::CriticalPath>&
 using Shares = std::map<const Headline*, std::optional<double>>;
 
 /// Only points that both communicate and do something else need their events, which are read a run at a time.
-Shares communication_shares(const std::vector<CurveData>& curves) {
+Shares communication_shares(const std::vector<const CurveData*>& curves) {
   Shares shares;
   std::map<const Run*, std::map<std::uint32_t, const Headline*>> mixed;
   const auto add = [&](const Sighting& sighting) {
@@ -103,9 +118,8 @@ Shares communication_shares(const std::vector<CurveData>& curves) {
       mixed[sighting.run][rows[0].point] = sighting.headline;
     }
   };
-  for (const CurveData& data : curves) {
-    if (data.by_ranks.size() < 2) continue;
-    for (const auto& [ranks, sightings] : data.by_ranks) std::ranges::for_each(sightings, add);
+  for (const CurveData* data : curves) {
+    for (const auto& [ranks, sightings] : data->by_ranks) std::ranges::for_each(sightings, add);
   }
   for (const auto& [run, headlines] : mixed) {
     std::vector<std::uint32_t> points;
@@ -140,6 +154,7 @@ Curve finish_curve(const CurveData& data, const Shares& known_shares, const Opti
     Step step = step_at(ranks, observed.back().time_us, curve.mode, static_cast<int>(observed[0].at),
                         observed[0].time_us);
     step.launches = static_cast<int>(times.size());
+    step.hosts = sightings[0].hosts;
     if (!shares.empty()) step.communication = median(shares);
     curve.measured.push_back(step);
   }
@@ -158,12 +173,34 @@ Curve finish_curve(const CurveData& data, const Shares& known_shares, const Opti
   return curve;
 }
 
+/// A sentence for each run that differs from the base of a curve in more than its size.
+std::vector<std::string> differences_within(const std::vector<const CurveData*>& curves) {
+  std::set<std::pair<const Run*, const Run*>> pairs;
+  for (const CurveData* data : curves) {
+    const Run* base = data->by_ranks.begin()->second.front().run;
+    for (const auto& [ranks, sightings] : data->by_ranks) {
+      for (const Sighting& sighting : sightings) {
+        if (sighting.run != base) pairs.emplace(base, sighting.run);
+      }
+    }
+  }
+  std::vector<std::string> sentences;
+  for (const auto& [base, other] : pairs) {
+    const std::vector<std::string> differences = other_differences(*base, *other);
+    if (differences.empty()) continue;
+    sentences.push_back(fmt::format("{} and {} share a curve, but differ in more than size: {}.",
+                                    base->folder().string(), other->folder().string(),
+                                    fmt::join(differences, "; ")));
+  }
+  return sentences;
+}
+
 class Collector {
  public:
   explicit Collector(const Options& options) : options_(options) {}
 
-  /// Both must outlive the collector.
-  void add(const Run& run, const Headline& headline) {
+  /// The first two must outlive the collector.
+  void add(const Run& run, const Headline& headline, const Setup& setup) {
     const auto& rows = headline.rows;
     shared_gpu_ = shared_gpu_ || rows[0].shared_gpu;
     if (!headline.timing) {
@@ -180,26 +217,38 @@ class Collector {
     std::string label = headline.name();
     if (run.backend() == "imported" && params.erase("log") > 0) label = without_param(label, "log");
     const Mode mode = options_.mode.value_or(mode_of(run.ops_of(rows[0].point)));
-    CurveData& data =
-        curves_.at(rows[0].scenario + params.dump() + headline.lane_alone, {{rows[0].scenario, label, mode}});
+    const std::string key = fmt::format("{} {} {} {} {}", run.backend(), setup.name, rows[0].scenario,
+                                        params.dump(), headline.lane_alone);
+    CurveData& data = curves_.at(key, {{rows[0].scenario, label, setup.name, mode}});
     data.passes.insert(headline.passes);
-    data.by_ranks[headline.ranks].push_back({&run, &headline});
-    add_size(run, headline, params, label);
+    data.by_ranks[headline.ranks].push_back({&run, &headline, setup.hosts});
+    setups_.insert(setup.name);
+    add_size(run, headline, setup, params, label);
   }
 
   [[nodiscard]] Study finish() const {
     Study study;
     std::size_t unmatched = 0;
     std::size_t unequal = 0;
-    const Shares shares = communication_shares(curves_.values());
+    std::size_t misplaced = 0;
+    std::vector<const CurveData*> drawn;
     for (const CurveData& data : curves_.values()) {
       if (data.passes.size() > 1) {
         ++unequal;
-      } else if (data.by_ranks.size() > 1) {
-        study.curves.push_back(finish_curve(data, shares, options_));
-      } else {
+      } else if (data.by_ranks.size() < 2) {
         ++unmatched;
+      } else if (!data.placed_alike()) {
+        ++misplaced;
+      } else {
+        drawn.push_back(&data);
       }
+    }
+    const Shares shares = communication_shares(drawn);
+    for (const CurveData* data : drawn) study.curves.push_back(finish_curve(*data, shares, options_));
+    study.notes = differences_within(drawn);
+    if (setups_.size() > 1) {
+      study.notes.push_back(
+          fmt::format("Different devices or methods share no curve: {}.", fmt::join(setups_, "; ")));
     }
     for (const SweepData& data : sweeps_.values()) {
       std::vector<Observation> sizes;
@@ -214,6 +263,9 @@ class Collector {
     left_out(not_ok_, "Points left out because they failed or are unsupported");
     left_out(alone_, "Points left out because one device communicates nothing");
     left_out(unequal, "Points without a speed-up, since the runs did different work");
+    left_out(misplaced,
+             "Points without a speed-up, since runs of one size spread their ranks differently over hosts or "
+             "GPUs");
     left_out(unmatched, "Points without a speed-up, since only one number of ranks has their parameters");
     if (std::ranges::any_of(study.curves, [](const Curve& curve) { return !curve.holdout_error; })) {
       study.notes.push_back(fmt::format("Predictions need {} numbers of ranks.", counts_for_forecast));
@@ -226,7 +278,8 @@ class Collector {
 
  private:
   /// Notes the point in a sweep of sizes if just one of its ops moves data.
-  void add_size(const Run& run, const Headline& headline, json params, std::string label) {
+  void add_size(const Run& run, const Headline& headline, const Setup& setup, json params,
+                std::string label) {
     const SummaryRow* mover = nullptr;
     for (const SummaryRow& row : headline.rows) {
       if (!communicates(row) && row.role != "copy") continue;
@@ -244,8 +297,9 @@ class Collector {
     if (params.erase(axis) == 0) return;
     label = without_param(label, axis);
     if (!headline.single_op) label += fmt::format("{}op={}", label.empty() ? "" : " ", mover->op);
-    const std::string key = fmt::format("{} {} {}", mover->scenario, params.dump(), headline.ranks);
-    sweeps_.at(key, {{mover->scenario, label, headline.ranks}})
+    const std::string key = fmt::format("{} {} {} {} {} {} {}", run.backend(), setup.name, mover->scenario,
+                                        params.dump(), headline.ranks, setup.hosts, mover->shared_gpu);
+    sweeps_.at(key, {{mover->scenario, label, setup.name, headline.ranks, setup.hosts}})
         .times_by_bytes[mover->bytes]
         .push_back(*mover->time_us);
   }
@@ -253,6 +307,7 @@ class Collector {
   Options options_;
   FirstSeen<CurveData> curves_;
   FirstSeen<SweepData> sweeps_;
+  std::set<std::string> setups_;
   std::size_t not_ok_ = 0;
   std::size_t alone_ = 0;
   bool shared_gpu_ = false;
@@ -261,39 +316,28 @@ class Collector {
 
 }  // namespace
 
-Study study(std::span<const Run* const> runs, const Options& options) {
-  const auto on_cpu = [](const Run* run) { return run->backend() == "cpu"; };
-  const auto cpu = std::ranges::find_if(runs, on_cpu);
-  if (const auto other = std::ranges::find_if_not(runs, on_cpu); cpu != runs.end() && other != runs.end()) {
-    throw InputError(fmt::format("{} is of the CPU back end and {} is not; give runs of one back end",
-                                 (*cpu)->folder().string(), (*other)->folder().string()));
-  }
+Study study(std::span<const Run> runs, const Options& options) {
+  compare::require_distinct(runs);
   Collector collector(options);
   std::vector<std::vector<Headline>> headlines;
   std::vector<std::string> warnings;
-  for (const Run* run : runs) {
-    for (const std::string& warning : run->warnings())
-      warnings.push_back(run->folder().string() + ": " + warning);
+  for (const Run& run : runs) {
+    for (const std::string& warning : run.warnings())
+      warnings.push_back(run.folder().string() + ": " + warning);
     try {
-      for (const Headline& headline : headlines.emplace_back(compare::headlines(*run)))
-        collector.add(*run, headline);
+      const std::vector<Headline>& found = headlines.emplace_back(compare::headlines(run));
+      const std::vector<Setup> of_points = setups(run);
+      for (const Headline& headline : found) collector.add(run, headline, of_points[headline.rows[0].point]);
     } catch (const json::exception& error) {
-      throw InputError(
-          fmt::format("{}: a point's JSON is damaged: {}", run->folder().string(), error.what()));
+      throw InputError(fmt::format("{}: a point's JSON is damaged: {}", run.folder().string(), error.what()));
     }
   }
   Study result = collector.finish();
-  if (cpu != runs.end())
-    result.notes.emplace_back("These are times of the CPU back end, whose ranks share a node's cores.");
+  if (std::ranges::count(runs, "cpu", &Run::backend) > 0)
+    result.notes.emplace_back(
+        "The ranks of the CPU back end share a node's cores, and say nothing about GPUs.");
   result.notes.insert(result.notes.end(), warnings.begin(), warnings.end());
   return result;
-}
-
-Study study(std::span<const Run> runs, const Options& options) {
-  std::vector<const Run*> pointers;
-  pointers.reserve(runs.size());
-  for (const Run& run : runs) pointers.push_back(&run);
-  return study(pointers, options);
 }
 
 }  // namespace crosstalk::scaling

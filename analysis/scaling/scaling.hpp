@@ -20,12 +20,14 @@ struct Step {
   /// The share of an iteration that is communication, waiting included, and is not hidden behind compute.
   std::optional<double> communication;
   int launches = 0;  // 0 for a prediction
+  int hosts = 0;     // likewise
 };
 
 /// One point, measured at two or more numbers of ranks.
 struct Curve {
   std::string scenario;
   std::string label;
+  std::string setup;  // the devices, and whatever is unusual about the measurement
   Mode mode = Mode::weak;
   std::vector<Step> measured;   // ascending; the first is the base
   std::vector<Step> predicted;  // empty under `counts_for_forecast`
@@ -37,7 +39,9 @@ struct Curve {
 struct Sweep {
   std::string scenario;
   std::string label;  // without the size
+  std::string setup;  // as in Curve
   int ranks = 0;
+  int hosts = 0;
   Fit fit;
 };
 
@@ -52,9 +56,8 @@ struct Study {
   std::vector<std::string> notes;  // sentences: what was left out, and what the figures do not show
 };
 
-/// Runs with the same number of ranks count as launches of one step. Throws InputError for runs that cannot
-/// stand on one curve, such as those of the CPU and the CUDA back end.
-Study study(std::span<const analysis::Run* const> runs, const Options& options = {});
+/// Runs with the same number of ranks count as launches of one step. Each setup has curves and sweeps of its
+/// own. Throws InputError if a run is given twice.
 Study study(std::span<const analysis::Run> runs, const Options& options = {});
 
 std::string study_table(const Study& study);

@@ -73,6 +73,7 @@ int main(int argc, char** argv) try {
   };
   const int ranks = argument(2, 1);
   support::RunBuilder builder(ranks);
+  builder.run_id = fmt::format("synthetic-{}x{}", ranks, argv[3]);
   for (std::int64_t point = 0; point * events_a_point < parse_integer(argv[3]); ++point) {
     builder.add(sweep_point(static_cast<std::uint64_t>(point)));
   }

@@ -119,6 +119,22 @@ def test_scaling_of_logs(crosstalk):
     assert "no timeline" in crosstalk("export", runs[0], "-o", "t.json", status=2).stderr
 
 
+def test_logs_of_other_gpus_share_no_curve(crosstalk, tmp_path):
+    (tmp_path / "logs").mkdir()
+    for model, ranks in (("H100", 2), ("H100", 4), ("T4", 2), ("T4", 8)):
+        text = log_text(ranks, slowdown=len(model), host=model).replace("] GPU", f"] {model}")
+        (tmp_path / "logs" / f"{model}-{ranks}.log").write_text(text)
+    crosstalk("import", "logs", "-o", "run")
+    study = json.loads(crosstalk("scaling", "run", "--format", "json").stdout)
+    curves = {(curve["setup"], *(step["ranks"] for step in curve["steps"])) for curve in study["curves"]}
+    assert curves == {("H100", 2, 4), ("T4", 2, 8)}
+    assert {(fit["setup"], round(fit["latency_us"])) for fit in study["fits"] if fit["ranks"] == 2} == {
+        ("H100", 80),
+        ("T4", 40),
+    }
+    assert "same run" in crosstalk("scaling", "run", "run", status=2).stderr
+
+
 def test_export_of_a_run(crosstalk, tmp_path):
     run = crosstalk.measure("demo", "--iterations", 3, ranks=2)
     crosstalk("export", run, "-o", "t.json")

@@ -29,7 +29,7 @@ function scalingView(curves) {
   const speedupAxis = (values) => ({ type: "log", ...ticks(logTicks(...extent([0.5, 2, ...values])), (value) => `${formatFigure(value)}×`) });
   return [
     el("div.pair",
-      scalingChart(curves, { title: "Time per iteration", caption: "Dashed lines and open marks are predictions.",
+      scalingChart(curves, { title: "Time per iteration", caption: `${curves[0].setup}. Dashed lines and open marks are predictions.`,
                              key: "time", format: formatTime, yaxis: timeAxis }),
       scalingChart(curves, { title: "Efficiency", caption: `Base: ${base}.`, key: "efficiency", format: formatShare,
                              yaxis: shareAxis, ideal: () => 1 })),
@@ -48,19 +48,22 @@ function scalingTable(curves) {
     ? `predicted by ${curve.model}; ${formatShare(curve.holdout_error)} off with the largest count left out` : "measured");
   const column = (heading, key, format) => [heading, ({ step }) => format(step[key])];
   return tableOf(lines, [
-    ["Scenario", ({ curve }) => curve.scenario], ["Point", ({ curve }) => curve.label], ["Mode", ({ curve }) => curve.mode],
-    column("Ranks", "ranks", String), column("Time", "time", formatTime), column("Speed-up", "speedup", formatFigure),
+    ["Scenario", ({ curve }) => curve.scenario], ["Point", ({ curve }) => curve.label], ["Setup", ({ curve }) => curve.setup],
+    ["Mode", ({ curve }) => curve.mode], column("Ranks", "ranks", String), column("Hosts", "hosts", (hosts) => String(hosts || "")),
+    column("Time", "time", formatTime), column("Speed-up", "speedup", formatFigure),
     column("Efficiency", "efficiency", formatShare), column("Communication", "communication", formatShare), ["Source", source],
   ]);
 }
 
 function scalingSection({ curves, notes }) {
   const perPage = 6;
-  const pages = [...groupBy(curves.items, (curve) => curve.scenario).values()].flatMap((each) =>
+  const pages = [...groupBy(curves.items, (curve) => `${curve.scenario} ${curve.setup}`).values()].flatMap((each) =>
     [...groupBy(each, (curve) => Math.floor(each.indexOf(curve) / perPage)).values()]);
   const view = el("div");
   const show = (at) => fill(view, scalingView(pages[at]));
-  const pageName = (page) => `${page[0].scenario} ${unique([page[0].label, page.at(-1).label]).join(" … ")}`;
+  const several = unique(curves.items.map((curve) => curve.setup)).length > 1;
+  const pageName = (page) => [page[0].scenario, unique([page[0].label, page.at(-1).label]).join(" … "),
+                              several ? `[${page[0].setup}]` : ""].join(" ");
   if (pages.length) show(0);
   return section("scaling", "Scaling", el("div.card",
     !pages.length && el("p", "No point was measured at two numbers of ranks."), notes.length > 0 && bullets(notes),

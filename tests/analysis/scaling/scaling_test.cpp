@@ -6,7 +6,6 @@
 
 #include <cmath>
 
-#include "core/error.hpp"
 #include "tests/support/run_builder.hpp"
 
 namespace crosstalk::scaling {
@@ -90,15 +89,18 @@ TEST(Forecast, TheHoldoutShowsACliff) {
 
 class StudyTest : public testing::Test {
  protected:
-  void add(int ranks, const std::vector<support::PointSpec>& points, const std::string& backend = "cpu") {
+  void add(int ranks, const std::vector<support::PointSpec>& points, const std::string& backend = "cpu",
+           const std::string& info = "{}", int ranks_per_host = 8) {
     support::RunBuilder builder(ranks);
     builder.backend = backend;
+    builder.ranks_per_host = ranks_per_host;
     builder.run_id = std::to_string(runs_.size());
     for (support::PointSpec point : points) {
       point.batches = point.iterations = 2;
       builder.add(point);
     }
-    builder.write(folder_.path() / builder.run_id);
+    builder.write(folder_.path() / builder.run_id,
+                  [&](trace::Header&, trace::Rows& rows) { rows.launches[0].info = info; });
     runs_.emplace_back(folder_.path() / builder.run_id);
   }
   Study result(const Options& options = {}) { return study(runs_, options); }
@@ -136,9 +138,9 @@ TEST_F(StudyTest, StrongScalingFromABaseOfTwo) {
   }
   const Curve curve = result({.predict = {4, 16}}).curves.at(0);
   EXPECT_EQ(curve.mode, Mode::strong);
-  EXPECT_THAT(curve.measured.at(0), testing::FieldsAre(2, 500, 1, 1, Optional(DoubleNear(0.2, 1e-6)), 1));
+  EXPECT_THAT(curve.measured.at(0), testing::FieldsAre(2, 500, 1, 1, Optional(DoubleNear(0.2, 1e-6)), 1, 1));
   EXPECT_THAT(curve.measured.at(2),
-              testing::FieldsAre(8, 200, 2.5, 0.625, Optional(DoubleNear(0.5, 1e-6)), 1));
+              testing::FieldsAre(8, 200, 2.5, 0.625, Optional(DoubleNear(0.5, 1e-6)), 1, 1));
   ASSERT_EQ(curve.predicted.size(), 1);
   EXPECT_NEAR(curve.predicted[0].time_us, 150, 1e-6);
   EXPECT_THAT(study_table(result()), testing::AllOf(HasSubstr("strong scaling, base 2 ranks"),
@@ -154,13 +156,50 @@ TEST_F(StudyTest, WeakScalingLeavesOutOneRankAndFailures) {
   add(5, {{.ops = {support::collective("sum", 64, 10)}, .status = "failed"}});
   const Study found = result();
   EXPECT_THAT(found.curves.at(0).measured,
-              testing::ElementsAre(testing::FieldsAre(2, 80, 1, 1, Optional(1), 3),
-                                   testing::FieldsAre(4, 100, 1.6, 0.8, Optional(1), 1)));
+              testing::ElementsAre(testing::FieldsAre(2, 80, 1, 1, Optional(1), 3, 1),
+                                   testing::FieldsAre(4, 100, 1.6, 0.8, Optional(1), 1, 1)));
   EXPECT_TRUE(found.curves[0].predicted.empty());
   EXPECT_THAT(found.notes, testing::AllOf(Contains(HasSubstr("communicates nothing: 1")),
                                           Contains(HasSubstr("unsupported: 1"))));
-  add(8, {}, "cuda");
-  EXPECT_THROW(result(), InputError);
+}
+
+std::vector<support::PointSpec> sum_taking(std::int64_t ns) {
+  return {{.ops = {support::collective("sum", 64, ns)}}};
+}
+
+TEST_F(StudyTest, EachSetupHasItsOwnCurve) {
+  const std::string h100 = R"({"placement":{"gpu_name":"H100"}})";
+  add(2, sum_taking(10'000), "cuda", h100);
+  add(3, sum_taking(90'000), "cuda", R"({"placement":{"gpu_name":"T4"}})");
+  add(3, sum_taking(90'000), "cuda", R"({"placement":{"gpu_name":"H100"},"faults":["late:1:80us"]})");
+  add(3, sum_taking(90'000), "cpu", R"({"topology":{"cpu_model":"EPYC"}})");
+  add(4, sum_taking(20'000), "cuda", h100, 2);
+  const Study found = result();
+  ASSERT_EQ(found.curves.size(), 1);
+  EXPECT_EQ(found.curves[0].setup, "H100");
+  EXPECT_THAT(found.curves[0].measured,
+              testing::ElementsAre(testing::FieldsAre(2, 10, 1, 1, Optional(1), 1, 1),
+                                   testing::FieldsAre(4, 20, 1, 0.5, Optional(1), 1, 2)));
+  EXPECT_THAT(found.notes,
+              Contains(HasSubstr("CPU back end on EPYC; H100; H100, injected late:1:80us; T4.")));
+}
+
+TEST_F(StudyTest, OneNodeAndTwoAreNotLaunchesOfOneStep) {
+  add(2, sum_taking(10'000));
+  add(4, sum_taking(20'000));
+  add(4, sum_taking(90'000), "cpu", "{}", 2);
+  const Study found = result();
+  EXPECT_TRUE(found.curves.empty());
+  EXPECT_THAT(found.notes, Contains(HasSubstr("spread their ranks differently")));
+}
+
+TEST_F(StudyTest, NamesOtherSoftwareButNotTheSizeOfTheJob) {
+  add(2, sum_taking(10'000), "cuda",
+      R"({"versions":{"nccl":"2.27"},"environment":{"SLURM_JOB_NUM_NODES":"1"}})");
+  add(4, sum_taking(20'000), "cuda", R"({"versions":{"nccl":"2.28"},"environment":{"NCCL_ALGO":"tree"}})");
+  EXPECT_THAT(result().notes,
+              Contains(testing::EndsWith(
+                  "size: environment.NCCL_ALGO (none and tree); versions.nccl (2.27 and 2.28).")));
 }
 
 TEST_F(StudyTest, FitsEachSweepOfSizes) {

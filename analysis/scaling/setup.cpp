@@ -1,0 +1,102 @@
+#include "analysis/scaling/setup.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "analysis/compare/changes.hpp"
+#include "analysis/summary/json_fields.hpp"
+
+namespace crosstalk::scaling {
+namespace {
+
+using analysis::json_fields;
+
+/// The ranks of a launch, or of an imported point.
+struct Crew {
+  std::set<std::string> models;
+  std::set<std::string> hosts;
+};
+
+std::string model_of(const std::string& backend, const trace::Launch& launch) {
+  if (backend == "cpu") {
+    const std::string model = json_fields(launch.info, "topology")["cpu_model"];
+    return model.empty() ? "CPU back end" : "CPU back end on " + model;
+  }
+  const std::string model = json_fields(launch.info, "placement")["gpu_name"];
+  return model.empty() ? "unknown GPU" : model;
+}
+
+/// By launch, or by point if the run is imported.
+std::map<std::size_t, Crew> crews_of(const analysis::Run& run) {
+  const bool imported = run.backend() == "imported";
+  trace::Selection selection{{"launches"}};
+  if (imported) selection.tables.emplace_back("ops/group_size");
+  std::map<std::size_t, Crew> crews;
+  run.visit(selection, [&](const analysis::RankTrace& rank) {
+    for (std::size_t number = 0; number < rank.launches.size(); ++number) {
+      const std::string model = model_of(run.backend(), rank.launches[number]);
+      const auto join = [&](Crew& crew) {
+        crew.models.insert(model);
+        crew.hosts.insert(rank.launches[number].host);
+      };
+      if (!imported) join(crews[number]);
+      for (const trace::Op& op : rank.ops) {
+        if (op.group_size > 0) join(crews[op.point]);
+      }
+    }
+  });
+  return crews;
+}
+
+/// Options of nccl-tests, which are not among an imported point's parameters.
+void add_options(const analysis::Run& run, std::uint32_t point, std::vector<std::string>& words) {
+  auto settings = json_fields(run.points()[point].settings);
+  if (settings["graph"] == "true") words.emplace_back("graph");
+  if (settings["pacing"] == "isolated") words.emplace_back("blocking");
+  for (const trace::Op& op : run.ops_of(point)) {
+    const std::string aggregate = json_fields(op.args)["aggregate"];
+    if (!aggregate.empty() && aggregate != "1") words.push_back("aggregate " + aggregate);
+  }
+}
+
+}  // namespace
+
+std::vector<Setup> setups(const analysis::Run& run) {
+  const bool imported = run.backend() == "imported";
+  std::map<std::size_t, Crew> crews = crews_of(run);
+  std::map<std::size_t, std::vector<std::string>> faults;
+  for (std::size_t launch = 0; launch < run.launches().size(); ++launch) {
+    faults[launch] = analysis::json_items(json_fields(run.launches()[launch].info)["faults"]);
+  }
+  std::vector<Setup> found;
+  for (std::uint32_t point = 0; point < run.points().size(); ++point) {
+    const auto launch = static_cast<std::size_t>(run.points()[point].launch);
+    const Crew& crew = crews[imported ? point : launch];
+    std::vector<std::string> words{fmt::to_string(fmt::join(crew.models, " + "))};
+    if (imported) add_options(run, point, words);
+    for (const std::string& fault : faults[launch]) words.push_back("injected " + fault);
+    found.push_back({fmt::to_string(fmt::join(words, ", ")), static_cast<int>(crew.hosts.size())});
+  }
+  return found;
+}
+
+std::vector<std::string> other_differences(const analysis::Run& base, const analysis::Run& other) {
+  std::vector<std::string> differences;
+  for (const auto& [what, was, is] : compare::changes({&base, 1}, {&other, 1})) {
+    // The size of a job changes these by itself.
+    const bool of_size = what.starts_with("environment.SLURM_") || what == "environment.CUDA_VISIBLE_DEVICES";
+    if (what.starts_with("scenario.")) {
+      differences.push_back(fmt::format("the text of {}", what));
+    } else if (what.starts_with("versions.") || (what.starts_with("environment.") && !of_size)) {
+      differences.push_back(
+          fmt::format("{} ({} and {})", what, was.empty() ? "none" : was, is.empty() ? "none" : is));
+    }
+  }
+  return differences;
+}
+
+}  // namespace crosstalk::scaling
