@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "analysis/compare/launches.hpp"
 #include "analysis/summary/output.hpp"
 #include "cli/commands.hpp"
 
@@ -10,14 +11,14 @@ namespace crosstalk::cli {
 ExitStatus report_command(Arguments& arguments) {
   std::vector<std::string> folders;
   std::string output;
-  arguments.add("DIR", folders, "The folder of a run; several add scaling curves").required();
+  arguments.add("DIR", folders, "A run, or a folder of runs; several add scaling curves").required();
   arguments.add("-o,--output", output, "The page to write, or - for standard output")
       .value_name("FILE.html")
       .required();
   arguments.parse({"crosstalk report results -o report.html",
                    "crosstalk report nodes-1 nodes-2 nodes-4 -o scaling.html"});
 
-  const std::vector<analysis::Run> runs(folders.begin(), folders.end());
+  const std::vector<analysis::Run> runs = compare::open_runs(folders);
   for (const analysis::Run& run : runs) {
     for (const std::string& warning : run.warnings()) fmt::print(stderr, "crosstalk: {}\n", warning);
   }
