@@ -1,4 +1,3 @@
 crosstalk_library(export
   SOURCES chrome_trace.cpp timeline.cpp
-  USES crosstalk::summary
-  PRIVATE nlohmann_json::nlohmann_json)
+  USES crosstalk::summary)

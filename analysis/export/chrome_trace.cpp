@@ -1,7 +1,8 @@
 #include "analysis/export/chrome_trace.hpp"
 
 #include <fmt/compile.h>
-#include <nlohmann/json.hpp>
+
+#include "analysis/summary/json_fields.hpp"
 
 namespace crosstalk::timeline {
 namespace {
@@ -12,12 +13,8 @@ constexpr int first_thread = 1 << 20;
 
 }  // namespace
 
-std::string json_string(std::string_view text) {
-  return nlohmann::json(text).dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
-}
-
 ChromeTrace::ChromeTrace(Sink sink, std::string_view metadata_json) : sink_(std::move(sink)) {
-  fmt::format_to(fmt::appender(buffer_), R"({}"displayTimeUnit":"ns","otherData":{},"traceEvents":[)",
+  fmt::format_to(fmt::appender(buffer_), R"({}"displayTimeUnit":"ns","metadata":{},"traceEvents":[)",
                  signature, metadata_json);
 }
 
@@ -46,7 +43,7 @@ void ChromeTrace::name_process(int process, std::string_view name) {
   begin_event();
   fmt::format_to(fmt::appender(buffer_),
                  R"({{"ph":"M","name":"process_name","pid":{},"args":{{"name":{}}}}})", process,
-                 json_string(name));
+                 analysis::json_quote(name));
   begin_event();
   fmt::format_to(fmt::appender(buffer_),
                  R"({{"ph":"M","name":"process_sort_index","pid":{0},"args":{{"sort_index":{0}}}}})",
@@ -58,7 +55,7 @@ Track ChromeTrace::add_track(int process, std::string_view name, int order) {
   begin_event();
   fmt::format_to(fmt::appender(buffer_),
                  R"({{"ph":"M","name":"thread_name","pid":{},"tid":{},"args":{{"name":{}}}}})", process,
-                 track.thread, json_string(name));
+                 track.thread, analysis::json_quote(name));
   begin_event();
   fmt::format_to(fmt::appender(buffer_),
                  R"({{"ph":"M","name":"thread_sort_index","pid":{},"tid":{},"args":{{"sort_index":{}}}}})",

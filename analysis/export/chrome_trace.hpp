@@ -4,7 +4,6 @@
 
 #include <cstdint>
 #include <functional>
-#include <string>
 #include <string_view>
 
 namespace crosstalk::timeline {
@@ -46,8 +45,5 @@ class ChromeTrace {
   std::uint64_t flows_ = 0;
   bool empty_ = true;
 };
-
-/// Any bytes as a JSON string.
-std::string json_string(std::string_view text);
 
 }  // namespace crosstalk::timeline

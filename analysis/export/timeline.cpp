@@ -7,12 +7,14 @@
 #include <utility>
 
 #include "analysis/export/chrome_trace.hpp"
+#include "analysis/summary/json_fields.hpp"
 #include "core/error.hpp"
 
 namespace crosstalk::timeline {
 namespace {
 
 using analysis::ClockMap;
+using analysis::json_quote;
 using analysis::Run;
 
 constexpr std::uint64_t events_at_a_time = 1 << 16;
@@ -148,11 +150,11 @@ class RankDrawing {
     for (const trace::Op& op : ops) {
       Style& style = styles[part.first_op + static_cast<std::uint32_t>(&op - part.ops.data())];
       style.lane = op.device == 0 ? op.lane : fmt::format("{} on device {}", op.lane, op.device);
-      style.head_json = fmt::format(R"("name":{},"cat":{})", json_string(op.name), json_string(op.role));
-      style.call_head_json = fmt::format(R"("name":{},"cat":"call")", json_string("issue " + op.name));
-      style.args_json = fmt::format(R"({{"kind":{},"point":{})", json_string(op.kind), point);
+      style.head_json = fmt::format(R"("name":{},"cat":{})", json_quote(op.name), json_quote(op.role));
+      style.call_head_json = fmt::format(R"("name":{},"cat":"call")", json_quote("issue " + op.name));
+      style.args_json = fmt::format(R"({{"kind":{},"point":{})", json_quote(op.kind), point);
       if (op.bytes > 0) style.args_json += fmt::format(R"(,"bytes":{})", op.bytes);
-      if (!op.via.empty()) style.args_json += R"(,"via":)" + json_string(op.via);
+      if (!op.via.empty()) style.args_json += R"(,"via":)" + json_quote(op.via);
       if (!op.variant.empty()) style.args_json += R"(,"alone":true)";
     }
     return styles;
@@ -172,10 +174,9 @@ class RankDrawing {
     whole.start_ns = std::max({whole.start_ns, from_ns_, point_end_ns_});
     whole.end_ns = point_end_ns_ = std::max(std::min(whole.end_ns, to_ns_), whole.start_ns);
     const std::string name = point.label.empty() ? point.scenario : point.scenario + " " + point.label;
-    draw_alike("points", points_row, {&whole, 1},
-               fmt::format(R"("name":{},"cat":"point")", json_string(name)),
-               fmt::format(R"({{"point":{},"status":{},"params":{}}})", row, json_string(point.status),
-                           json_string(point.params)));
+    draw_alike("points", points_row, {&whole, 1}, fmt::format(R"("name":{},"cat":"point")", json_quote(name)),
+               fmt::format(R"({{"point":{},"status":{},"params":{}}})", row, json_quote(point.status),
+                           json_quote(point.params)));
   }
 
   void draw_ops(std::vector<Drawn>& drawn, const std::map<std::uint32_t, Style>& styles) {
@@ -296,8 +297,8 @@ Written write_timeline(const Run& run, const Selection& selection,
                                  run.folder().string()));
   }
   ChromeTrace out(
-      sink, fmt::format(R"({{"run_id":{},"backend":{},"ranks":{},"complete":{}}})", json_string(run.run_id()),
-                        json_string(run.backend()), run.world_size(), run.complete()));
+      sink, fmt::format(R"({{"run_id":{},"backend":{},"ranks":{},"complete":{}}})", json_quote(run.run_id()),
+                        json_quote(run.backend()), run.world_size(), run.complete()));
   Exporter exporter(run, selection, out);
   for (const analysis::RankFile& file : run.ranks()) {
     if (selection.ranks.empty() || std::ranges::binary_search(selection.ranks, file.header.rank))
