@@ -1,4 +1,4 @@
-"""Times import, compare, scaling and export on small and large generated inputs.
+"""Times every command of the analysis on small and large generated inputs.
 
 Example: cmake --build build --target crosstalk make_run && python3 bench/analysis_commands.py
 It needs about 300 MB of the temporary folder.
@@ -40,7 +40,7 @@ def timed(title: str, *command: object) -> None:
     if status != 0:
         sys.exit(f"{' '.join(words)} failed")
     wall_s, cpu_s = time.perf_counter() - start, usage.ru_utime + usage.ru_stime
-    print(f"{title:<58}{wall_s:8.3f}{cpu_s:8.3f}{usage.ru_maxrss / 1024:9.0f}", flush=True)
+    print(f"{title:<66}{wall_s:8.3f}{cpu_s:8.3f}{usage.ru_maxrss / 1024:9.0f}", flush=True)
 
 
 def time_logs(program: Path, folder: Path) -> None:
@@ -51,6 +51,7 @@ def time_logs(program: Path, folder: Path) -> None:
     ):
         write_log(folder / "log", [divmod(rank, 8) for rank in range(ranks)], 28, chatter)
         timed(f"import {title}", program, "import", folder / "log", "-o", folder / name)
+    timed("summary of the log of 1,024 ranks", program, "summary", folder / "wide")
     timed("compare logs of 8 ranks", program, "compare", folder / "small", folder / "chatty")
     for nodes in (16, 64):
         logs, run = folder / f"logs-{nodes}", folder / f"pairs-{nodes}"
@@ -58,6 +59,9 @@ def time_logs(program: Path, folder: Path) -> None:
         for a, b in itertools.combinations(range(nodes), 2):
             write_log(logs / f"{a}-{b}.log", [(a, 0), (b, 0)], 10)
         timed(f"import all pairs of {nodes} nodes", program, "import", logs, "-o", run)
+        timed(f"summary of all pairs of {nodes} nodes", program, "summary", run)
+        timed(f"report all pairs of {nodes} nodes", program, "report", run, "-o", "-")
+        timed(f"scaling of all pairs of {nodes} nodes", program, "scaling", run)
         timed(f"compare all pairs of {nodes} nodes", program, "compare", run, run)
 
 
@@ -67,6 +71,9 @@ def time_runs(program: Path, folder: Path) -> None:
         for ranks, run in zip(counts, runs, strict=True):
             subprocess.run([program.parent / "bench" / "make_run", run, str(ranks), str(events)], check=True)
         size = f"{counts[-1]} ranks x {events:,} events"
+        timed(f"summary {size}", program, "summary", runs[-1])
+        timed(f"summary by rank of {size}", program, "summary", runs[-1], "--per-rank", "--format", "csv")
+        timed(f"report {size}", program, "report", runs[-1], "-o", "-")
         timed(f"compare {size}", program, "compare", runs[-1], runs[-1])
         timed(f"scaling of three runs up to {size}", program, "scaling", *runs)
         timed(f"export one rank of {size}", program, "export", runs[-1], "--ranks", 1, "-o", "-")
@@ -77,7 +84,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--build", type=Path, default=Path(__file__).resolve().parents[1] / "build")
     program = parser.parse_args().build / "crosstalk"
-    print(f"{'':<58}{'wall s':>8}{'CPU s':>8}{'peak MB':>9}")
+    print(f"{'':<66}{'wall s':>8}{'CPU s':>8}{'peak MB':>9}")
     for part in (time_logs, time_runs):
         with TemporaryDirectory() as folder:
             part(program, Path(folder))
