@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <charconv>
 #include <set>
 
 #include "analysis/summary/json_fields.hpp"
@@ -13,23 +14,11 @@
 namespace crosstalk::analysis {
 namespace {
 
-/// Sizes and durations are the same however they are spelt.
-std::string canonical(std::string_view value) {
-  try {
-    return fmt::to_string(parse_size(value));
-  } catch (const InputError&) {  // NOLINT(bugprone-empty-catch): it may be a duration
-  }
-  try {
-    return exact_duration(parse_duration(value));
-  } catch (const InputError&) {
-    return lower(trim(value));
-  }
-}
-
-bool same_value(std::string_view typed, std::string_view stored) {
-  // As sizes, 0.25 and 0.5 would both be 0 bytes.
-  if (typed.find_first_not_of("0123456789.") == std::string_view::npos) return typed == stored;
-  return canonical(typed) == canonical(stored);
+double parse_number(std::string_view text) {
+  double value = 0;
+  const auto [rest, error] = std::from_chars(text.data(), text.data() + text.size(), value);
+  if (error != std::errc() || rest != text.data() + text.size()) throw InputError("not a number");
+  return value;
 }
 
 void require_known(std::string_view word, const std::set<std::string>& known, std::string_view what) {
@@ -56,6 +45,18 @@ void keep_where(std::vector<bool>& kept, const Run& run, std::string_view condit
 }
 
 }  // namespace
+
+bool same_value(std::string_view one, std::string_view other) {
+  const auto equal_as = [&](auto parse) {
+    try {
+      return parse(one) == parse(other);
+    } catch (const InputError&) {
+      return false;
+    }
+  };
+  return lower(one) == lower(other) || equal_as(parse_size) || equal_as(parse_duration) ||
+         equal_as(parse_number);
+}
 
 std::vector<bool> chosen_points(const Run& run, const SummaryFilter& filter) {
   std::set<std::string> scenarios;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "analysis/summary/summary.hpp"
@@ -15,6 +16,9 @@ struct SummaryFilter {
   bool per_rank = false;
   std::vector<int> ranks;  // sorted; implies per_rank
 };
+
+/// Whether two values of a parameter are the same word, number, size or duration, however they are spelt.
+bool same_value(std::string_view one, std::string_view other);
 
 /// By row, whether a point passes `scenarios` and `where`. Throws InputError for a name that the run lacks.
 std::vector<bool> chosen_points(const Run& run, const SummaryFilter& filter);

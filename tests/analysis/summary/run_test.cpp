@@ -133,6 +133,17 @@ TEST_F(Folder, FiltersTakeValuesAsUsersTypeThem) {
   EXPECT_THAT(ops_where({.scenarios = {"other"}, .ranks = {1, 3}}), ElementsAre("c", "c"));
 }
 
+TEST(SameValue, IgnoresSpellingButNotFractions) {
+  EXPECT_TRUE(same_value("4096", "4 KiB"));
+  EXPECT_TRUE(same_value("10m", "600s"));
+  EXPECT_TRUE(same_value("0", "0ns"));
+  EXPECT_TRUE(same_value(".50", "0.5"));
+  EXPECT_TRUE(same_value("Tree", "tree"));
+  EXPECT_FALSE(same_value("0.25", "0.5"));
+  EXPECT_FALSE(same_value("1", "1.5"));
+  EXPECT_FALSE(same_value("1000", "1us"));
+}
+
 TEST_F(Folder, AFilterThatLeavesNothingIsAnError) {
   const auto refuses = [&](const SummaryFilter& filter, const std::string& message) {
     EXPECT_THAT([&] { return ops_where(filter); }, ThrowsMessage<InputError>(HasSubstr(message)));
