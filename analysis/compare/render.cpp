@@ -7,6 +7,7 @@
 
 #include "analysis/compare/compare.hpp"
 #include "analysis/summary/output.hpp"
+#include "core/json_text.hpp"
 
 namespace crosstalk::compare {
 namespace {
@@ -55,13 +56,9 @@ std::string points_table(const Comparison& comparison) {
   return table.text();
 }
 
-std::string dump(const ordered_json& value, int indent) {
-  return value.dump(indent, ' ', false, ordered_json::error_handler_t::replace);
-}
-
 /// XML allows no control characters and no bytes that are not UTF-8, even as references.
 std::string xml_text(std::string_view text) {
-  const std::string valid = ordered_json::parse(dump(analysis::printable(text), -1));
+  const std::string valid = ordered_json::parse(json_text(ordered_json(analysis::printable(text))));
   std::string escaped;
   for (std::size_t i = 0; i < valid.size(); ++i) {
     const std::string_view rest = std::string_view(valid).substr(i);
@@ -134,13 +131,12 @@ std::string comparison_json(const Comparison& comparison) {
   ordered_json changes = ordered_json::array();
   for (const auto& [what, base, next] : comparison.changes)
     changes.push_back({{"what", what}, {"base", base}, {"new", next}});
-  return dump({{"regression", comparison.regressed()},
-               {"tolerance", comparison.tolerance},
-               {"points", std::move(points)},
-               {"changes", std::move(changes)},
-               {"caveats", comparison.caveats}},
-              1) +
-         "\n";
+  const ordered_json all{{"regression", comparison.regressed()},
+                         {"tolerance", comparison.tolerance},
+                         {"points", std::move(points)},
+                         {"changes", std::move(changes)},
+                         {"caveats", comparison.caveats}};
+  return json_text(all, 1) + "\n";
 }
 
 std::string comparison_junit(const Comparison& comparison) {

@@ -11,6 +11,7 @@
 #include "analysis/diagnose/host_list.hpp"
 #include "analysis/diagnose/read_survey.hpp"
 #include "analysis/summary/output.hpp"
+#include "core/json_text.hpp"
 
 namespace crosstalk::analysis {
 namespace {
@@ -133,7 +134,7 @@ std::string diagnosis_json(const Diagnosis& diagnosis) {
                          {"suspect_hosts", diagnosis.suspect_hosts},
                          {"link_hosts", diagnosis.link_hosts},
                          {"checked", diagnosis.checked}};
-  return all.dump(2, ' ', false, ordered_json::error_handler_t::replace) + "\n";
+  return json_text(all, 2) + "\n";
 }
 
 }  // namespace crosstalk::analysis

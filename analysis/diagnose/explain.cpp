@@ -10,6 +10,7 @@
 
 #include "analysis/diagnose/host_list.hpp"
 #include "analysis/summary/run.hpp"
+#include "core/plural.hpp"
 #include "core/units.hpp"
 
 namespace crosstalk::analysis {
@@ -148,7 +149,7 @@ class Explainer {
     if (link)
       return fmt::format("the link between ranks {} and {} on {}", finding.ranks.front(),
                          finding.ranks.back(), hosts);
-    return fmt::format("rank{} {} on {}", finding.ranks.size() == 1 ? "" : "s", format_ranks(finding.ranks),
+    return fmt::format("{} {} on {}", plural(finding.ranks.size(), "rank"), format_ranks(finding.ranks),
                        hosts);
   }
 

@@ -8,6 +8,7 @@
 #include <set>
 
 #include "analysis/diagnose/host_list.hpp"
+#include "core/plural.hpp"
 #include "trace/blame.hpp"
 
 namespace crosstalk::analysis {
@@ -91,8 +92,8 @@ void add_failed_points(const Run& run, std::vector<Finding>& findings) {
     }
     finding.hosts.assign(hosts.begin(), hosts.end());
     finding.message =
-        fmt::format("{} point{} failed{}{}: {}", points.size(), points.size() == 1 ? "" : "s",
-                    hosts.empty() ? "" : " on ", host_list(finding.hosts), points.front()->reason);
+        fmt::format("{} failed{}{}: {}", count_of(points.size(), "point"), hosts.empty() ? "" : " on ",
+                    host_list(finding.hosts), points.front()->reason);
     for (const trace::Point* point : std::span(points).first(std::min(points.size(), most_examples))) {
       finding.evidence.push_back(fmt::format("{} {}", point->scenario, point->label));
     }

@@ -10,6 +10,7 @@
 #include "analysis/import/outcome.hpp"
 #include "core/collectives.hpp"
 #include "core/error.hpp"
+#include "core/json_text.hpp"
 #include "core/units.hpp"
 
 namespace crosstalk::logs {
@@ -19,11 +20,6 @@ using nlohmann::ordered_json;
 
 constexpr std::string_view scenario_name = "nccl-tests";
 constexpr std::size_t most_rank_points = 100'000'000;  // every rank's file lists every point
-
-/// Logs and file names need not be UTF-8.
-std::string text_of(const ordered_json& value) {
-  return value.dump(-1, ' ', false, ordered_json::error_handler_t::replace);
-}
 
 std::int64_t option_of(const Test& test, const char* name, std::int64_t fallback) {
   return test.options.contains(name) ? test.options.at(name) : fallback;
@@ -68,7 +64,7 @@ trace::Op op_of(const Test& test, const Identity& identity, const Outcome& outco
                .role = "communication",
                .via = "nccl",
                .timer = "host",
-               .args = text_of(args),
+               .args = json_text(args),
                .after = "[]",
                .group_size = 0,
                .detail = "{}"};
@@ -130,11 +126,11 @@ void Archive::add(const Test& test, const Identity& identity, const std::string&
                     most_ranks, most_points, most_rank_points));
   }
   const std::string settings =
-      text_of({{"pacing", option_of(test, "blocking", 0) == 0 ? "joined" : "isolated"},
-               {"graph", option_of(test, "graph", 0) > 0},
-               {"devices", 1},
-               {"batch", option_of(test, "iterations", 0)},
-               {"lanes", {{{"name", "comm"}, {"streams", 1}}}}});
+      json_text(ordered_json{{"pacing", option_of(test, "blocking", 0) == 0 ? "joined" : "isolated"},
+                             {"graph", option_of(test, "graph", 0) > 0},
+                             {"devices", 1},
+                             {"batch", option_of(test, "iterations", 0)},
+                             {"lanes", {{{"name", "comm"}, {"streams", 1}}}}});
   Span span{.first_point = points_.size(),
             .end_point = points,
             .first_batch = batches_.size(),
@@ -144,7 +140,7 @@ void Archive::add(const Test& test, const Identity& identity, const std::string&
     const auto row = static_cast<std::uint32_t>(points_.size());
     const ordered_json params = params_of(outcome, identity, log);
     trace::Point point{.scenario = std::string(scenario_name),
-                       .params = text_of(params),
+                       .params = json_text(params),
                        .label = label_of(params),
                        .status = outcome.status,
                        .reason = outcome.reason,
@@ -164,15 +160,15 @@ void Archive::add(const Test& test, const Identity& identity, const std::string&
 }
 
 std::string Archive::launch_info(const Member& member) const {
-  return text_of({{"command", "crosstalk import"},
-                  {"versions", joined(versions_)},
-                  {"placement",
-                   {{"shared_gpu", false},
-                    {"gpu_name", member.model},
-                    {"gpu_pci", fmt::to_string(fmt::join(member.pci, ", "))}}},
-                  {"topology", ordered_json::object()},
-                  {"environment", joined(environment_)},
-                  {"faults", ordered_json::array()}});
+  return json_text(ordered_json{{"command", "crosstalk import"},
+                                {"versions", joined(versions_)},
+                                {"placement",
+                                 {{"shared_gpu", false},
+                                  {"gpu_name", member.model},
+                                  {"gpu_pci", fmt::to_string(fmt::join(member.pci, ", "))}}},
+                                {"topology", ordered_json::object()},
+                                {"environment", joined(environment_)},
+                                {"faults", ordered_json::array()}});
 }
 
 trace::Selection Archive::own_columns() const {

@@ -6,6 +6,8 @@
 #include <map>
 #include <ranges>
 
+#include "core/json_text.hpp"
+
 namespace crosstalk::report {
 namespace {
 
@@ -17,7 +19,7 @@ using Facts = std::map<std::pair<std::string, std::string>, RanksByValue>;  // b
 
 std::string plain(const Json& value) {
   if (value.is_string()) return value;
-  if (!value.is_array()) return value.dump(-1, ' ', false, Json::error_handler_t::replace);
+  if (!value.is_array()) return json_text(value);
   std::vector<std::string> items;
   for (const Json& item : value) items.push_back(plain(item));
   return fmt::format("{}", fmt::join(items, " "));

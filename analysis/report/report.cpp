@@ -2,6 +2,7 @@
 
 #include "analysis/report/assets.hpp"
 #include "analysis/report/document.hpp"
+#include "core/json_text.hpp"
 
 namespace crosstalk::report {
 namespace {
@@ -9,7 +10,7 @@ namespace {
 /// JSON that cannot end its <script> element, whatever names it holds.
 std::string script_data(const Json& content) {
   std::string data;
-  for (const char c : content.dump(-1, ' ', false, Json::error_handler_t::replace)) {
+  for (const char c : json_text(content)) {
     if (c == '<') {
       data += "\\u003c";
     } else {

@@ -3,6 +3,8 @@
 
 #include "analysis/scaling/scaling.hpp"
 #include "analysis/summary/output.hpp"
+#include "core/json_text.hpp"
+#include "core/plural.hpp"
 #include "core/units.hpp"
 
 namespace crosstalk::scaling {
@@ -15,9 +17,6 @@ using nlohmann::ordered_json;
 std::string_view mode_name(Mode mode) { return mode == Mode::strong ? "strong" : "weak"; }
 std::string percent(double share) { return fmt::format("{:.1f}%", 100 * share); }
 std::string signed_percent(double share) { return fmt::format("{:+.1f}%", 100 * share); }
-std::string count_of(int count, std::string_view noun) {
-  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
-}
 
 std::string title_of(const auto& part) {
   return analysis::printable(
@@ -34,11 +33,10 @@ std::string curve_text(const Curve& curve) {
                              {"from"}});
   for (const auto* steps : {&curve.measured, &curve.predicted}) {
     for (const Step& step : *steps) {
-      const std::string launches = fmt::format("{} launch{}", step.launches, step.launches == 1 ? "" : "es");
       table.add({std::to_string(step.ranks), step.hosts > 0 ? std::to_string(step.hosts) : "",
                  format_figure(step.time_us), fmt::format("{:.2f}", step.speedup), percent(step.efficiency),
                  step.communication ? percent(*step.communication) : "",
-                 step.launches == 0 ? "prediction" : launches});
+                 step.launches == 0 ? "prediction" : count_of(step.launches, "launch")});
     }
   }
   std::string text = fmt::format("{}: {} scaling, base {}\n{}", title_of(curve), mode_name(curve.mode),
@@ -142,7 +140,7 @@ std::string study_json(const Study& study) {
       {"curves", ordered_json::array()}, {"fits", ordered_json::array()}, {"notes", study.notes}};
   for (const Curve& curve : study.curves) all["curves"].push_back(curve_json(curve));
   for (const Sweep& sweep : study.sweeps) all["fits"].push_back(sweep_json(sweep));
-  return all.dump(1, ' ', false, ordered_json::error_handler_t::replace) + "\n";
+  return json_text(all, 1) + "\n";
 }
 
 }  // namespace crosstalk::scaling

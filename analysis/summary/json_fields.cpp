@@ -2,6 +2,8 @@
 
 #include <nlohmann/json.hpp>
 
+#include "core/json_text.hpp"
+
 namespace crosstalk::analysis {
 namespace {
 
@@ -52,8 +54,6 @@ std::optional<std::vector<std::int64_t>> json_integers(std::string_view json) {
 
 bool is_json(std::string_view text) { return nlohmann::json::accept(text); }
 
-std::string json_quote(std::string_view text) {
-  return nlohmann::json(text).dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
-}
+std::string json_quote(std::string_view text) { return json_text(nlohmann::json(text)); }
 
 }  // namespace crosstalk::analysis

@@ -12,6 +12,7 @@
 #include <thread>
 
 #include "core/error.hpp"
+#include "core/plural.hpp"
 
 namespace crosstalk::analysis {
 namespace {
@@ -123,7 +124,7 @@ std::vector<std::string> Run::warnings() const {
   const auto say = [&](const std::vector<int>& ranks, std::string_view before, std::string_view after) {
     if (ranks.empty()) return;
     sentences.push_back(
-        fmt::format("{} rank{} {}{}", before, ranks.size() == 1 ? "" : "s", format_ranks(ranks), after));
+        fmt::format("{} {} {}{}", before, plural(ranks.size(), "rank"), format_ranks(ranks), after));
   };
   say(unfinished, "The run is incomplete: it had not ended on", ".");
   say(missing_ranks(), "The trace is missing for", ", so figures cover the others only.");

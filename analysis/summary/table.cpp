@@ -12,6 +12,7 @@
 
 #include "analysis/summary/output.hpp"
 #include "analysis/summary/render.hpp"
+#include "core/plural.hpp"
 #include "core/text.hpp"
 #include "core/units.hpp"
 
@@ -75,8 +76,9 @@ struct TableLine {
 };
 
 std::string title_of(Row row) {
-  return fmt::format("{}: {} rank{}, {}{}; {} in us, bandwidths in GB/s", printable(row.scenario), row.ranks,
-                     row.ranks == 1 ? "" : "s", printable(row.backend), row.shared_gpu ? ", shared GPU" : "",
+  return fmt::format("{}: {}, {}{}; {} in us, bandwidths in GB/s", printable(row.scenario),
+                     count_of(row.ranks, "rank"), printable(row.backend),
+                     row.shared_gpu ? ", shared GPU" : "",
                      row.backend == "imported" ? "means" : "pipelined times");
 }
 
@@ -178,9 +180,8 @@ class ScenarioTable {
     std::string text;
     for (const auto& [reason, labels] : std::exchange(unsupported_, {})) {
       const std::string words = common_words(labels);
-      text += end_line(
-          printable(fmt::format("{} point{} unsupported{}: {}", labels.size(), labels.size() == 1 ? "" : "s",
-                                words.empty() ? "" : fmt::format(" ({})", words), reason)));
+      text += end_line(printable(fmt::format("{} unsupported{}: {}", count_of(labels.size(), "point"),
+                                             words.empty() ? "" : fmt::format(" ({})", words), reason)));
     }
     return text;
   }

@@ -10,6 +10,7 @@
 #include "analysis/verdict/call_cause.hpp"
 #include "analysis/verdict/judges.hpp"
 #include "analysis/verdict/wording.hpp"
+#include "core/plural.hpp"
 #include "core/units.hpp"
 
 namespace crosstalk::analysis {
@@ -192,7 +193,7 @@ void name_starved(Verdict& verdict, const Sweep& sweep, const CallPoints& points
   const std::string_view answer = cause_words(CallCause::no_cpu).answer;
   const std::string in_calls = caught.calls == 0
                                    ? "always between calls"
-                                   : fmt::format("which cost {} {} each", count_text(caught.calls, "call"),
+                                   : fmt::format("which cost {} {} each", count_of(caught.calls, "call"),
                                                  format_time(caught.ns / static_cast<double>(caught.calls)));
   conclude(verdict, scope_text(places, sweep.places()), answer,
            fmt::format("the main cause is {}: threads spend {} of their time in the run queue, {}", answer,

@@ -11,6 +11,7 @@
 #include "analysis/verdict/ranking.hpp"
 #include "analysis/verdict/timeline.hpp"
 #include "analysis/verdict/wording.hpp"
+#include "core/plural.hpp"
 #include "core/units.hpp"
 
 namespace crosstalk::analysis {
@@ -170,7 +171,7 @@ void judge_pairs(Verdict& verdict, const Sweep& sweep, const KernelMixes& mixes,
     std::string statement =
         fmt::format("{}: {} as fast as apart, and side by side for {} of the time", answer,
                     figure_text(*mix.speed_up, factor_text), percent_text(mix.side_by_side()));
-    if (mix.shared_sms) statement += fmt::format(", sharing {}", count_text(*mix.shared_sms, "SM"));
+    if (mix.shared_sms) statement += fmt::format(", sharing {}", count_of(*mix.shared_sms, "SM"));
     conclude(verdict, scope, answer, statement);
     judge_priority(verdict, scope, sweep.point(*point), mix);
   }
@@ -195,7 +196,7 @@ void judge_widths(Verdict& verdict, const Sweep& sweep, const Args& keys, Kernel
             : fmt::format("the speed-up over {} grows up to {}, where it is {} and up to {} run at once",
                           name(0), name(winner),
                           figure_text(ratio_figure(times.front(), times[winner]), factor_text),
-                          count_text(static_cast<std::size_t>(mixes[contest.points[winner]].peak), "kernel"));
+                          count_of(mixes[contest.points[winner]].peak, "kernel"));
     conclude(verdict, scope_text({&contest.place, 1}, places_of(contests)), name(winner), statement);
   }
 }

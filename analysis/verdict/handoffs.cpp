@@ -10,6 +10,7 @@
 #include "analysis/verdict/ranking.hpp"
 #include "analysis/verdict/timeline.hpp"
 #include "analysis/verdict/wording.hpp"
+#include "core/plural.hpp"
 #include "core/units.hpp"
 
 namespace crosstalk::analysis {
@@ -172,7 +173,7 @@ void judge_stalls(Verdict& verdict, const HandoffPoints& points) {
     handoffs += times.round_trip.size();
   }
   if (stalls.empty()) {
-    verdict.sentences.push_back(fmt::format("None of {} stalled for 1 ms.", count_text(handoffs, "handoff")));
+    verdict.sentences.push_back(fmt::format("None of {} stalled for 1 ms.", count_of(handoffs, "handoff")));
     return;
   }
   std::ranges::stable_sort(stalls, std::greater{}, &HandoffStall::ns);
@@ -185,7 +186,7 @@ void judge_stalls(Verdict& verdict, const HandoffPoints& points) {
     }
   }
   verdict.sentences.push_back(
-      fmt::format("{} of {} stalled, for up to {}: {}.", stalls.size(), count_text(handoffs, "handoff"),
+      fmt::format("{} of {} stalled, for up to {}: {}.", stalls.size(), count_of(handoffs, "handoff"),
                   format_time(static_cast<double>(stalls.front().ns)), list_text(causes)));
   Verdict::Table table{"The longest stalls", {"case", "rank", "iteration", "stall", "without a CPU"}};
   for (const HandoffStall& stall : std::span(stalls).first(std::min(stalls.size(), most_listed_stalls))) {

@@ -10,6 +10,7 @@
 #include "analysis/verdict/judges.hpp"
 #include "analysis/verdict/links.hpp"
 #include "analysis/verdict/wording.hpp"
+#include "core/plural.hpp"
 
 namespace crosstalk::analysis {
 namespace {
@@ -131,7 +132,7 @@ void name_uneven_links(Verdict& verdict, std::span<const LinkMatrix> matrices) {
   } else {
     verdict.sentences.push_back(
         fmt::format("In {}, a link is more than 10% worse than the median. The furthest off is {}.",
-                    count_text(uneven, "case"), worst));
+                    count_of(uneven, "case"), worst));
   }
   verdict.answers.emplace_back(uneven == 0 ? "even" : "uneven");
 }

@@ -5,28 +5,16 @@
 #include <algorithm>
 #include <map>
 
+#include "analysis/summary/filter.hpp"
 #include "analysis/verdict/buckets.hpp"
 #include "analysis/verdict/wording.hpp"
-#include "core/error.hpp"
+#include "core/plural.hpp"
 #include "core/text.hpp"
-#include "core/units.hpp"
 
 namespace crosstalk::analysis {
 namespace {
 
 constexpr std::size_t most_reasons = 4;
-
-/// Whether two texts are the same word, size or duration.
-bool same_value(std::string_view stored, std::string_view typed) {
-  const auto equal_as = [&](auto parse) {
-    try {
-      return parse(stored) == parse(typed);
-    } catch (const InputError&) {
-      return false;
-    }
-  };
-  return lower(stored) == lower(typed) || equal_as(parse_size) || equal_as(parse_duration);
-}
 
 using Conditions = std::map<std::string, Names>;
 
@@ -103,12 +91,12 @@ std::vector<std::string> Sweep::caveats() const {
   std::size_t left = unmeasured_.size();
   for (const auto& [why, count] : reasons) {
     if (sentences.size() == most_reasons) break;
-    sentences.push_back(fmt::format("Left out, {} {}: {}.", count_text(count, "point"),
+    sentences.push_back(fmt::format("Left out, {} {}: {}.", count_of(count, "point"),
                                     why.first == "ok" ? "without times" : why.first, why.second));
     left -= count;
   }
   if (left > 0) {
-    sentences.push_back(fmt::format("Left out for other reasons: {}.", count_text(left, "point")));
+    sentences.push_back(fmt::format("Left out for other reasons: {}.", count_of(left, "point")));
   }
 
   const auto any = [&](auto predicate) { return std::ranges::any_of(points_, predicate); };

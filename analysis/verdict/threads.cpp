@@ -10,6 +10,7 @@
 #include "analysis/verdict/judges.hpp"
 #include "analysis/verdict/timeline.hpp"
 #include "analysis/verdict/wording.hpp"
+#include "core/plural.hpp"
 #include "core/units.hpp"
 
 namespace crosstalk::analysis {
@@ -182,7 +183,7 @@ Verdict judge_threads(const Sweep& sweep, const Args& keys) {
   verdict.sentences.push_back(
       fmt::format("{} {} use {} CPU, and {} of that is only spinning.",
                   label.empty() ? "Here" : fmt::format("The most is burnt at {}:", label),
-                  count_text(static_cast<std::size_t>(use.threads_per_rank()), "thread"),
+                  count_of(static_cast<int>(use.threads_per_rank()), "thread"),
                   percent_text(use.cores(use.cpu)), percent_text(use.spinning / std::max(1.0, use.cpu))));
   return verdict;
 }

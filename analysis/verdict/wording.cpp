@@ -33,8 +33,4 @@ std::string list_text(std::span<const std::string> items, std::string_view conju
   return fmt::format("{} {} {}", fmt::join(items.first(items.size() - 1), ", "), conjunction, items.back());
 }
 
-std::string count_text(std::size_t count, std::string_view noun) {
-  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
-}
-
 }  // namespace crosstalk::analysis

@@ -23,7 +23,5 @@ std::string figure_text(const Figure& figure, NumberFormat format);
 std::string range_text(std::span<const double> values, NumberFormat format);
 /// "a, b and c".
 std::string list_text(std::span<const std::string> items, std::string_view conjunction = "and");
-/// "1 stall", "2 stalls".
-std::string count_text(std::size_t count, std::string_view noun);
 
 }  // namespace crosstalk::analysis

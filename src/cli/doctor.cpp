@@ -7,6 +7,7 @@
 #include "cluster/launch_info.hpp"
 #include "cluster/nvml_topology.hpp"
 #include "cluster/watchdog.hpp"
+#include "core/json_text.hpp"
 #include "core/nccl_version.hpp"
 #include "core/units.hpp"
 
@@ -58,7 +59,7 @@ std::string describe_rank(const cluster::World& world, const cluster::Placement&
                             first);
   }
   if (const std::string first = world.first(nccl_problem); !first.empty()) checkup.problems.push_back(first);
-  return rank.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
+  return json_text(rank);
 }
 
 ExitStatus examine(const cluster::World& world, const cluster::PlacementOptions& options, bool as_json) {
@@ -82,7 +83,7 @@ ExitStatus examine(const cluster::World& world, const cluster::PlacementOptions&
   checkup.notes.insert(checkup.notes.begin(), own.notes.begin(), own.notes.end());
   if (as_json) {
     const nlohmann::json all{{"problems", checkup.problems}, {"notes", checkup.notes}, {"ranks", ranks}};
-    fmt::print("{}\n", all.dump(2, ' ', false, nlohmann::json::error_handler_t::replace));
+    fmt::print("{}\n", json_text(all, 2));
   } else {
     fmt::print("{}", analysis::checkup_text(ranks, checkup));
   }

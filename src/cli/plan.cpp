@@ -7,8 +7,8 @@
 
 #include "analysis/summary/output.hpp"
 #include "analysis/verdict/verdict.hpp"
-#include "analysis/verdict/wording.hpp"
 #include "cli/commands.hpp"
+#include "core/plural.hpp"
 #include "core/units.hpp"
 #include "ops/catalog.hpp"
 #include "plan/describe.hpp"
@@ -55,8 +55,8 @@ void print_plan(const scenario::Scenario& scenario, const plan::Plan& plan, int 
   }
   fmt::print("{}{}{}\n{} at {}, in at most {} of each device's memory\n\n{}",
              analysis::printable(scenario.source.name), scenario.title.empty() ? "" : ": ",
-             analysis::printable(scenario.title), analysis::count_text(plan.points.size(), "point"),
-             analysis::count_text(ranks, "rank"), format_size(most), table.text());
+             analysis::printable(scenario.title), count_of(plan.points.size(), "point"),
+             count_of(ranks, "rank"), format_size(most), table.text());
   std::set<std::string> printed;
   for (std::size_t i = 0; i < plan.points.size(); ++i) {
     if (all_ops || printed.insert(graph_of(plan.points[i])).second) print_ops(plan.points[i], i, all_ops);

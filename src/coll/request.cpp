@@ -8,6 +8,7 @@
 #include <cmath>
 
 #include "core/collectives.hpp"
+#include "core/json_text.hpp"
 #include "core/text.hpp"
 #include "core/units.hpp"
 #include "scenario/language.hpp"
@@ -106,9 +107,7 @@ void read_variables(Request& request, const Environment& environment) {
 }
 
 /// JSON's strings, and lists of them, are TOML too.
-std::string toml(const nlohmann::json& value) {
-  return value.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
-}
+std::string toml(const nlohmann::json& value) { return json_text(value); }
 
 std::string write_params(const Request& request, int ranks) {
   const Flags& flags = request.flags;

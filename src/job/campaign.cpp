@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "analysis/summary/output.hpp"
+#include "core/plural.hpp"
 #include "plan/plan.hpp"
 
 namespace crosstalk::job {

@@ -9,6 +9,8 @@
 #include <set>
 #include <thread>
 
+#include "core/json_text.hpp"
+
 namespace crosstalk::trace {
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Stall, cause, phase, sequence, point, label, op, iteration, message,
                                    op_index)
@@ -70,8 +72,7 @@ bool Inquest::is_open() const { return has("."); }
 Inquest::Role Inquest::attend(int rank, const trace::Stall& stall) const {
   const bool first = mkdir(folder_.c_str(), 0777) == 0;
   if (has(report_name)) return Role::too_late;
-  const std::string note =
-      nlohmann::json(stall).dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
+  const std::string note = json_text(nlohmann::json(stall));
   if (!put(note_name(rank), note)) return Role::impossible;
   return first ? Role::chair : Role::witness;
 }

@@ -6,6 +6,8 @@
 
 #include "cluster/gpu_binding.hpp"
 #include "cluster/launch_info.hpp"
+#include "core/json_text.hpp"
+#include "core/plural.hpp"
 #include "job/campaign.hpp"
 #include "job/table_printer.hpp"
 
@@ -112,7 +114,7 @@ class Job : Pinned {
     info["versions"].update(run::library_versions(placement_.backend));
     info["command"] = options_.command;
     info["faults"] = options_.faults;
-    return info.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
+    return json_text(info);
   }
 
   void greet(const History& history) const {

@@ -30,10 +30,6 @@ void say(std::string_view text) {
   std::fputs(fmt::format("{}crosstalk: {}\n", stderr_is_terminal() ? erase_line : "", text).c_str(), stderr);
 }
 
-std::string count_of(std::int64_t count, std::string_view noun) {
-  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
-}
-
 Progress::Progress(bool shown) : shown_(shown), terminal_(stderr_is_terminal()) {}
 
 void Progress::show(double fraction, std::string_view what) {

@@ -11,9 +11,6 @@ namespace crosstalk::job {
 /// "crosstalk: TEXT" on standard error, in one write. A closed stream is no error.
 void say(std::string_view text);
 
-/// "1 point", "2 points"
-std::string count_of(std::int64_t count, std::string_view noun);
-
 /// How far the job is, on standard error: a bar on a terminal, otherwise a plain line every few seconds.
 class Progress {
  public:

@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "analysis/summary/json_fields.hpp"
+#include "core/plural.hpp"
 #include "core/units.hpp"
 #include "job/messages.hpp"
 #include "trace/reader.hpp"

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "core/json_text.hpp"
 #include "core/units.hpp"
 #include "plan/point.hpp"
 #include "scenario/language.hpp"
@@ -13,9 +14,6 @@ namespace crosstalk::plan {
 namespace {
 
 using Json = nlohmann::json;
-
-/// Text from the command line need not be UTF-8.
-std::string dump(const Json& json) { return json.dump(-1, ' ', false, Json::error_handler_t::replace); }
 
 Json args_object(const Args& args) {
   Json object = Json::object();
@@ -49,7 +47,7 @@ std::string_view choice_name(std::span<const Key> keys, std::string_view key, En
 
 }  // namespace
 
-std::string args_json(const Args& args) { return dump(args_object(args)); }
+std::string args_json(const Args& args) { return json_text(args_object(args)); }
 
 std::string settings_json(const Point& point) {
   Json lanes = Json::array();
@@ -85,13 +83,13 @@ std::string settings_json(const Point& point) {
   object["cpus"] = settings.cpus;
   object["load"] = settings.load;
   object["lanes"] = std::move(lanes);
-  return dump(object);
+  return json_text(object);
 }
 
 std::string params_json(const scenario::Scenario& scenario, const Binding& binding) {
   Json object = Json::object();
   for (const auto& [name, text] : binding.values) object[name] = parameter_value(scenario, name, text);
-  return dump(object);
+  return json_text(object);
 }
 
 std::map<std::string, std::string> read_params(std::string_view json) {
@@ -99,7 +97,7 @@ std::map<std::string, std::string> read_params(std::string_view json) {
   if (!object.is_object()) throw InputError(fmt::format("'{}' is not a JSON object of parameters", json));
   std::map<std::string, std::string> values;
   for (const auto& item : object.items()) {
-    values[item.key()] = item.value().is_string() ? item.value().get<std::string>() : dump(item.value());
+    values[item.key()] = item.value().is_string() ? item.value().get<std::string>() : json_text(item.value());
   }
   return values;
 }
@@ -114,7 +112,7 @@ std::string resolved_json(const scenario::Scenario& scenario, const Resolved& re
       object["params"][name].push_back(parameter_value(scenario, name, text));
   }
   for (const Args& verdict : resolved.verdicts) object["verdicts"].push_back(args_object(verdict));
-  return dump(object);
+  return json_text(object);
 }
 
 }  // namespace crosstalk::plan
