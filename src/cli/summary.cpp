@@ -76,7 +76,9 @@ ExitStatus summary_command(Arguments& arguments) {
     if (!filter.scenarios.empty() || !ranks.empty() || !is_whole(filter))
       throw InputError("answers are those of the whole run: leave out the filters");
     for (const std::string& warning : run.warnings()) fmt::print(stderr, "crosstalk: {}\n", warning);
-    analysis::write_output(output, answers_text(run));
+    const std::string answers = answers_text(run);
+    if (answers.empty()) fmt::print(stderr, "crosstalk: no verdict of this run has an answer\n");
+    analysis::write_output(output, answers);
     return ExitStatus::fine;
   }
   if (!ranks.empty()) filter.ranks = analysis::parse_ranks(ranks, run.world_size());

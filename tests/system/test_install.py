@@ -90,7 +90,7 @@ def test_version_names_the_commit_and_libraries(crosstalk):
         ("run --back", ["--backend"]),
         ("report --out", ["--output"]),
         ("run --backend c", ["cpu", "cuda"]),
-        ("summary results --format ", ["csv", "json", "table"]),
+        ("summary results --format ", ["answers", "csv", "json", "table"]),
         ("run overl", ["overlap", "overlap $(touch ran).toml"]),
         ("run -o overl", []),  # left to the shell, which offers files
     ],

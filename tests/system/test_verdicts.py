@@ -29,6 +29,25 @@ duration = "5ms"
 kind = "overlap"
 """
 
+SHORT_OR_LONG = """
+format = 1
+title = "A long or a short wait"
+
+[params]
+wait = ["40ms", "1ms"]
+
+[[op]]
+name = "a"
+kind = "spin"
+lane = "compute"
+duration = "$wait"
+
+[[verdict]]
+kind = "best"
+title = "Which wait?"
+axis = "wait"
+"""
+
 COMPUTE_THEN_REDUCE = """
 format = 1
 title = "Compute, then reduce"
@@ -141,6 +160,17 @@ def test_two_waits_save_all_or_nothing(crosstalk: Crosstalk, edge: str, expected
     saved = re.search(r": (-?[\d.]+)% saved", verdicts(crosstalk, folder))
     assert saved
     assert float(saved[1]) == pytest.approx(expected, abs=2)
+
+
+def test_answers_are_the_conclusions_without_figures(crosstalk: Crosstalk) -> None:
+    scenario = write(crosstalk, SHORT_OR_LONG)
+    first, second = (crosstalk.measure(scenario, "--iterations", 8) for _ in range(2))
+    answers = crosstalk("summary", first, "--format", "answers").stdout
+    assert answers == "scenario: Which wait? In this run: wait=1ms\n"
+    assert crosstalk("summary", second, "--format", "answers").stdout == answers
+    assert "leave out" in crosstalk("summary", first, "--format", "answers", "--op", "a", status=2).stderr
+    silent = crosstalk("summary", ROOT / "tests" / "trace" / "format-1", "--format", "answers")
+    assert (silent.stdout, "no verdict" in silent.stderr) == ("", True)
 
 
 @pytest.mark.gpu
