@@ -33,11 +33,13 @@ int main(int argc, char** argv) {
   fmt::print("{} simulated pairs of runs of 100 points in each row. Noise is a standard deviation.\n\n",
              trials);
   fmt::print(
-      "launches  samples  sample noise  correlation  point noise  launch noise  false alarms   found\n");
+      "launches  samples  sample noise  correlation  point noise  launch noise  false alarms   found"
+      "  said to find  that found\n");
   for (const NoiseModel& model : models) {
-    const auto [false_alarms, found] = simulate(model, trials, 1);
-    fmt::print("{:8}  {:7}  {:11.1f}%  {:11.1f}  {:10.1f}%  {:11.1f}%  {:11.1f}%  {:5.1f}%\n", model.launches,
-               model.samples, 100 * model.sample, model.correlation, 100 * model.point, 100 * model.launch,
-               100 * false_alarms, 100 * found);
+    const auto [false_alarms, found, detectable, found_as_said] = simulate(model, trials, 1);
+    fmt::print(
+        "{:8}  {:7}  {:11.1f}%  {:11.1f}  {:10.1f}%  {:11.1f}%  {:11.1f}%  {:5.1f}%  {:11.1f}%  {:9.1f}%\n",
+        model.launches, model.samples, 100 * model.sample, model.correlation, 100 * model.point,
+        100 * model.launch, 100 * false_alarms, 100 * found, 100 * detectable, 100 * found_as_said);
   }
 }

@@ -4,6 +4,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <cmath>
 #include <set>
 #include <unordered_map>
 
@@ -53,8 +54,14 @@ std::string change_of_method(const Subject& base, const Subject& next) {
   return fmt::to_string(fmt::join(notes, "; "));
 }
 
-bool same_work(const Subject& base, const Subject& next) {
+bool same_loads(const Subject& base, const Subject& next) {
   return base.passes.size() == 1 && base.passes == next.passes && base.lane_alone == next.lane_alone;
+}
+
+/// A parameter that only some launches have need not have the value that was built in before.
+bool parameters_change_work(const Subject& base, const Subject& next) {
+  const bool same_params = base.params.size() < 2 && base.params == next.params;
+  return base.keys[0] == next.keys[0] && !same_params && (base.work.size() > 1 || base.work != next.work);
 }
 
 /// For a pair of which a side has no time.
@@ -97,6 +104,21 @@ Outcome outcome_of(Verdict verdict) {
   return Outcome::noisy;
 }
 
+/// That nothing was found means little if little could have been, so every comparison says how much.
+std::string sensitivity(std::span<const Judgement> judgements) {
+  std::vector<double> slowdowns(judgements.size());
+  std::ranges::transform(judgements, slowdowns.begin(), &Judgement::detectable);
+  const auto text = [](double share) {
+    return share < 10 ? fmt::format("{:.0f}%", std::ceil(100 * share)) : "over 1000%";
+  };
+  const std::string worst = text(std::ranges::max(slowdowns));
+  const std::string typical = text(median(slowdowns));
+  const bool noisy = std::ranges::count(judgements, Verdict::noisy, &Judgement::verdict) > 0;
+  return fmt::format("At this noise, a point must be {} slower to be found 99 times in 100{}.{}", typical,
+                     worst == typical ? "" : fmt::format(", and the noisiest {}", worst),
+                     noisy ? " A point that is too noisy may hide a smaller regression: add launches." : "");
+}
+
 void add_caveats(std::span<const Run> base, std::span<const Run> next, Comparison& comparison) {
   const auto uses = [&](Evidence evidence) {
     return std::ranges::any_of(comparison.entries, [&](const Entry& entry) {
@@ -107,7 +129,7 @@ void add_caveats(std::span<const Run> base, std::span<const Run> next, Compariso
   if (uses(Evidence::scatter) || uses(Evidence::intervals) || uses(Evidence::assumed)) {
     caveats.emplace_back(
         "One launch a side cannot tell a real change from a launch that was slow or fast "
-        "throughout. Give three or more a side for a gate.");
+        "throughout. Give five a side for a gate.");
   }
   if (uses(Evidence::assumed)) {
     caveats.push_back(fmt::format("A few points without intervals show no noise, so {:g}% is assumed.",
@@ -134,7 +156,8 @@ void add_caveats(std::span<const Run> base, std::span<const Run> next, Compariso
   }
 }
 
-[[noreturn]] void refuse_disjoint(const std::vector<Subject>& base, const std::vector<Subject>& next) {
+[[noreturn]] void refuse_disjoint(const std::vector<Subject>& base, const std::vector<Subject>& next,
+                                  const std::vector<std::string>& notes) {
   const auto example = [](const std::vector<Subject>& side) {
     if (side.empty()) return std::string("no point");
     const auto passed = std::ranges::count(side, Status::ok, &Subject::status);
@@ -144,8 +167,8 @@ void add_caveats(std::span<const Run> base, std::span<const Run> next, Compariso
   throw InputError(
       fmt::format("the runs share no point that was measured: the base has {}, and the new side has {}. "
                   "Points match by scenario, parameters and number of ranks; for different numbers of "
-                  "ranks, use 'crosstalk scaling'",
-                  example(base), example(next)));
+                  "ranks, use 'crosstalk scaling'{}{}",
+                  example(base), example(next), notes.empty() ? "" : ". ", fmt::join(notes, " ")));
 }
 
 }  // namespace
@@ -155,28 +178,33 @@ bool Comparison::regressed() const { return std::ranges::any_of(entries, &Entry:
 Comparison compare_runs(std::span<const Run> base, std::span<const Run> next, double tolerance) {
   require_distinct(base);
   require_distinct(next);
-  const std::vector<Subject> before = subjects(base);
-  const std::vector<Subject> after = subjects(next);
+  const SharedParameters parameters(base, next);
+  const std::vector<Subject> before = subjects(base, parameters);
+  const std::vector<Subject> after = subjects(next, parameters);
   const std::vector<const Subject*> partner = partners(before, after);
 
-  Comparison comparison{.tolerance = tolerance};
+  Comparison comparison{.tolerance = tolerance, .caveats = parameters.notes()};
   auto& entries = comparison.entries;
   std::vector<Pair> pairs;
   std::vector<std::size_t> paired_entries;
+  bool loads_differ = false;
   for (std::size_t i = 0; i < before.size(); ++i) {
     const Subject& was = before[i];
     if (partner[i] == nullptr) {
       entries.push_back(
           {.scenario = was.scenario, .name = was.name, .outcome = Outcome::only_base, .note = was.reason});
     } else if (const Subject& is = *partner[i]; was.status == Status::ok && is.status == Status::ok) {
-      if (same_work(was, is)) {
+      std::string note = change_of_method(was, is);
+      if (!same_loads(was, is)) {
+        loads_differ = true;
+      } else if (parameters_change_work(was, is)) {
+        note = "other parameters, and other bytes, elements or flops";
+      } else {
         pairs.push_back({was.launches, is.launches});
         paired_entries.push_back(entries.size());
       }
-      entries.push_back({.scenario = is.scenario,
-                         .name = is.name,
-                         .outcome = Outcome::unequal,
-                         .note = change_of_method(was, is)});
+      entries.push_back(
+          {.scenario = is.scenario, .name = is.name, .outcome = Outcome::unequal, .note = std::move(note)});
     } else {
       entries.push_back(entry_of_statuses(was, is));
     }
@@ -194,16 +222,18 @@ Comparison compare_runs(std::span<const Run> base, std::span<const Run> next, do
     entries[paired_entries[k]].outcome = outcome_of(judgements[k].verdict);
   }
   const auto is_shared = [](const Entry& entry) { return entry.outcome < Outcome::unsupported; };
-  if (std::ranges::none_of(entries, is_shared)) refuse_disjoint(before, after);
+  if (std::ranges::none_of(entries, is_shared)) refuse_disjoint(before, after, parameters.notes());
 
-  const bool unequal = std::ranges::count(entries, Outcome::unequal, &Entry::outcome) > 0;
-  if (unequal && pairs.empty() && !comparison.regressed()) {
-    throw InputError(fmt::format("the runs did different work at every point. {}", match_advice));
-  }
-  if (unequal || std::ranges::any_of(after, [](const Subject& is) { return !is.lane_alone.empty(); })) {
+  if (loads_differ || std::ranges::any_of(after, [](const Subject& is) { return !is.lane_alone.empty(); })) {
     comparison.caveats.emplace_back(match_advice);
   }
+  const bool unequal = std::ranges::count(entries, Outcome::unequal, &Entry::outcome) > 0;
+  if (unequal && pairs.empty() && !comparison.regressed()) {
+    throw InputError(
+        fmt::format("the runs did different work at every point. {}", fmt::join(comparison.caveats, " ")));
+  }
   comparison.changes = changes(base, next);
+  if (!judgements.empty()) comparison.caveats.push_back(sensitivity(judgements));
   add_caveats(base, next, comparison);
   return comparison;
 }

@@ -42,6 +42,11 @@ void set_matched_loads_aside(PointSamples& samples, Headline& headline) {
 Headline headline_of(const analysis::Run& run, PointSamples& samples) {
   Headline headline{.point = &run.points().at(samples.point)};
   set_matched_loads_aside(samples, headline);
+  for (const OpSamples& each : samples.ops) {
+    const trace::Op& op = each.op;
+    if (op.variant.empty())
+      headline.work += fmt::format("{} {} {} {} {};", op.kind, op.bytes, op.count, op.alg_bytes, op.flops);
+  }
   const auto& rows = headline.rows = analysis::summarise(run.lead().header, *headline.point, samples);
   headline.single_op = std::ranges::all_of(rows, [&](const SummaryRow& row) { return row.op == rows[0].op; });
   headline.ranks = run.backend() == "imported" ? rows[0].group_size : run.world_size();

@@ -29,6 +29,8 @@ struct Headline {
   std::string lane_alone;
   /// Otherwise, the passes that such loads got. Only times with equal ones can be set side by side.
   std::string passes;
+  /// The bytes, elements and flops of its ops. It tells whether points with other parameters did the same.
+  std::string work;
 
   /// The point's label, with `lane_alone`.
   [[nodiscard]] std::string name() const;

@@ -163,6 +163,7 @@ std::vector<Judgement> judge(std::span<const Pair> pairs, double tolerance) {
   const double tail = false_alarm_rate / static_cast<double>(std::max<std::size_t>(pairs.size(), 1));
   const double allowed = std::log1p(tolerance);
   const double sure = t_quantile(tail, endless_freedom);
+  const double nearly_sure = t_quantile(0.01, endless_freedom);
   const double likely = t_quantile(0.05, endless_freedom);
 
   std::vector<Judgement> judgements;
@@ -172,12 +173,14 @@ std::vector<Judgement> judge(std::span<const Pair> pairs, double tolerance) {
     const double own_error = std::sqrt(difference.within.value_or(0));
     const double margin = std::max(t_quantile(tail, noise.freedom) * error, sure * own_error);
     const double doubt = std::max(t_quantile(0.05, noise.freedom) * error, likely * own_error);
+    const double miss = std::max(t_quantile(0.01, noise.freedom) * error, nearly_sure * own_error);
     const double size = std::abs(difference.value());
     Verdict verdict = size + doubt <= allowed ? Verdict::same : Verdict::noisy;
     if (size > std::max(allowed, margin))
       verdict = difference.value() > 0 ? Verdict::slower : Verdict::faster;
     judgements.push_back({verdict, evidence, std::exp(difference.base), std::exp(difference.next),
-                          std::expm1(difference.value()), std::expm1(std::min(margin, 10.0))});
+                          std::expm1(difference.value()), std::expm1(std::min(margin, 10.0)),
+                          std::expm1(std::min(std::max(allowed, margin) + miss, 10.0))});
   }
   return judgements;
 }

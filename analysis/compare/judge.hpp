@@ -39,8 +39,9 @@ struct Judgement {
   Evidence evidence = Evidence::launches;
   double base = 0;  // geometric means of the launches
   double next = 0;
-  double change = 0;  // 0.1 if the time grew by 10%
-  double margin = 0;  // a smaller change could be noise
+  double change = 0;      // 0.1 if the time grew by 10%
+  double margin = 0;      // a smaller change could be noise
+  double detectable = 0;  // a true change of this size is found 99 times in 100
 };
 
 /// `pairs` are in sweep order. A change beyond both `tolerance` and the margin is faster or slower. One that

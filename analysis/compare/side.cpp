@@ -56,7 +56,8 @@ void add_collective_keys(const Run& run, const Headline& headline, Subject& subj
                                 args.value("aggregate", 1));
 }
 
-Subject subject_of(const Run& run, const Headline& headline, const std::string& hosts) {
+Subject subject_of(const Run& run, const Headline& headline, const std::string& hosts,
+                   const SharedParameters& parameters) {
   const trace::Point& point = *headline.point;
   Subject subject{.scenario = point.scenario,
                   .name = headline.name(),
@@ -65,7 +66,10 @@ Subject subject_of(const Run& run, const Headline& headline, const std::string& 
                   .kind = headline.rows[0].kind,
                   .reason = point.reason,
                   .lane_alone = headline.lane_alone};
-  if (headline.timing) subject.passes = {headline.passes};
+  if (headline.timing) {
+    subject.passes = {headline.passes};
+    subject.work = {headline.work};
+  }
   if (headline.lane_alone.empty()) add_collective_keys(run, headline, subject);
   if (subject.imported) {
     subject.whole = subject.keys[1].empty();
@@ -73,8 +77,8 @@ Subject subject_of(const Run& run, const Headline& headline, const std::string& 
     subject.keys[0] = fmt::format("{} {} {} {}", subject.whole ? subject.kind : subject.keys[1], size.dump(),
                                   headline.ranks, hosts);
   } else {
-    subject.keys[0] =
-        fmt::format("{} {} {}", point.scenario, json::parse(point.params).dump(), headline.ranks);
+    subject.keys[0] = fmt::format("{} {} {}", point.scenario, parameters.of(point), headline.ranks);
+    subject.params = {json::parse(point.params).dump()};
   }
   if (!headline.timing) {
     subject.status = point.status == "failed" ? Status::failed : Status::unsupported;
@@ -137,12 +141,12 @@ Timing merged(const std::vector<Timing>& repeats) {
 
 class Side {
  public:
-  void add(const Run& run) {
+  void add(const Run& run, const SharedParameters& parameters) {
     const std::vector<std::string> hosts = hosts_of_points(run);
     // Each imported log is a launch of its own.
     std::map<std::pair<std::size_t, std::string>, std::vector<Timing>> repeats;
     for (const Headline& headline : headlines(run)) {
-      Subject subject = subject_of(run, headline, hosts[headline.rows[0].point]);
+      Subject subject = subject_of(run, headline, hosts[headline.rows[0].point], parameters);
       const std::string log = subject.imported ? json::parse(headline.point->params).value("log", "") : "";
       const std::size_t index = merge(std::move(subject));
       if (headline.timing) repeats[{index, log}].push_back(*headline.timing);
@@ -163,6 +167,8 @@ class Side {
     Subject& known = subjects_[entry->second];
     known.methods.merge(subject.methods);
     known.passes.merge(subject.passes);
+    known.work.merge(subject.work);
+    known.params.merge(subject.params);
     if (subject.status == Status::ok && subject.lane_alone != known.lane_alone) known.passes.insert("other");
     known.throttled = known.throttled || subject.throttled;
     if (subject.status > known.status) {
@@ -178,11 +184,11 @@ class Side {
 
 }  // namespace
 
-std::vector<Subject> subjects(std::span<const Run> launches) {
+std::vector<Subject> subjects(std::span<const Run> launches, const SharedParameters& parameters) {
   Side side;
   for (const Run& run : launches) {
     try {
-      side.add(run);
+      side.add(run, parameters);
     } catch (const json::exception& error) {
       throw InputError(fmt::format("{}: a point's JSON is damaged: {}", run.folder().string(), error.what()));
     }

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "analysis/compare/judge.hpp"
+#include "analysis/compare/parameters.hpp"
 #include "analysis/summary/run.hpp"
 
 namespace crosstalk::compare {
@@ -32,9 +33,11 @@ struct Subject {
   bool throttled = false;
   std::string lane_alone;        // as in Headline
   std::set<std::string> passes;  // likewise, of each launch that has a time
+  std::set<std::string> work;    // likewise
+  std::set<std::string> params;  // of each launch, with those that the keys leave out
 };
 
 /// In the order in which they first appear.
-std::vector<Subject> subjects(std::span<const analysis::Run> launches);
+std::vector<Subject> subjects(std::span<const analysis::Run> launches, const SharedParameters& parameters);
 
 }  // namespace crosstalk::compare

@@ -10,7 +10,9 @@
 
 #include "analysis/compare/headline.hpp"
 #include "analysis/compare/launches.hpp"
+#include "analysis/compare/parameters.hpp"
 #include "analysis/scaling/setup.hpp"
+#include "analysis/summary/json_fields.hpp"
 #include "analysis/summary/summary.hpp"
 #include "analysis/verdict/critical_path.hpp"
 #include "core/error.hpp"
@@ -197,7 +199,7 @@ std::vector<std::string> differences_within(const std::vector<const CurveData*>&
 
 class Collector {
  public:
-  explicit Collector(const Options& options) : options_(options) {}
+  Collector(std::span<const Run> runs, const Options& options) : options_(options), parameters_(runs) {}
 
   /// The first two must outlive the collector.
   void add(const Run& run, const Headline& headline, const Setup& setup) {
@@ -213,12 +215,12 @@ class Collector {
       return;
     }
     matched_ = matched_ || !headline.lane_alone.empty();
-    json params = json::parse(headline.point->params);
+    compare::Parameters params = parameters_.of(*headline.point);
     std::string label = headline.name();
     if (run.backend() == "imported" && params.erase("log") > 0) label = without_param(label, "log");
     const Mode mode = options_.mode.value_or(mode_of(run.ops_of(rows[0].point)));
-    const std::string key = fmt::format("{} {} {} {} {}", run.backend(), setup.name, rows[0].scenario,
-                                        params.dump(), headline.lane_alone);
+    const std::string key = fmt::format("{} {} {} {} {}", run.backend(), setup.name, rows[0].scenario, params,
+                                        headline.lane_alone);
     CurveData& data = curves_.at(key, {{rows[0].scenario, label, setup.name, mode}});
     data.passes.insert(headline.passes);
     data.by_ranks[headline.ranks].push_back({&run, &headline, setup.hosts});
@@ -246,6 +248,7 @@ class Collector {
     const Shares shares = communication_shares(drawn);
     for (const CurveData* data : drawn) study.curves.push_back(finish_curve(*data, shares, options_));
     study.notes = differences_within(drawn);
+    study.notes.insert(study.notes.end(), parameters_.notes().begin(), parameters_.notes().end());
     if (setups_.size() > 1) {
       study.notes.push_back(
           fmt::format("Different devices or methods share no curve: {}.", fmt::join(setups_, "; ")));
@@ -278,7 +281,7 @@ class Collector {
 
  private:
   /// Notes the point in a sweep of sizes if just one of its ops moves data.
-  void add_size(const Run& run, const Headline& headline, const Setup& setup, json params,
+  void add_size(const Run& run, const Headline& headline, const Setup& setup, compare::Parameters params,
                 std::string label) {
     const SummaryRow* mover = nullptr;
     for (const SummaryRow& row : headline.rows) {
@@ -288,23 +291,24 @@ class Collector {
     }
     if (mover == nullptr || mover->bytes <= 0 || !mover->time_us || *mover->time_us <= 0) return;
     const auto ops = run.ops_of(mover->point);
-    const json size =
-        json::parse(std::ranges::find(ops, mover->op, &trace::Op::name)->args).value("size", json());
+    const std::string size =
+        analysis::json_fields(std::ranges::find(ops, mover->op, &trace::Op::name)->args)["size"];
     std::string axis = "size";
-    for (const auto& [name, value] : params.items()) {
+    for (const auto& [name, value] : params) {
       if (value == size && !params.contains("size")) axis = name;
     }
     if (params.erase(axis) == 0) return;
     label = without_param(label, axis);
     if (!headline.single_op) label += fmt::format("{}op={}", label.empty() ? "" : " ", mover->op);
     const std::string key = fmt::format("{} {} {} {} {} {} {}", run.backend(), setup.name, mover->scenario,
-                                        params.dump(), headline.ranks, setup.hosts, mover->shared_gpu);
+                                        params, headline.ranks, setup.hosts, mover->shared_gpu);
     sweeps_.at(key, {{mover->scenario, label, setup.name, headline.ranks, setup.hosts}})
         .times_by_bytes[mover->bytes]
         .push_back(*mover->time_us);
   }
 
   Options options_;
+  compare::SharedParameters parameters_;
   FirstSeen<CurveData> curves_;
   FirstSeen<SweepData> sweeps_;
   std::set<std::string> setups_;
@@ -318,7 +322,7 @@ class Collector {
 
 Study study(std::span<const Run> runs, const Options& options) {
   compare::require_distinct(runs);
-  Collector collector(options);
+  Collector collector(runs, options);
   std::vector<std::vector<Headline>> headlines;
   std::vector<std::string> warnings;
   for (const Run& run : runs) {

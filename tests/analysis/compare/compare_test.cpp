@@ -29,6 +29,11 @@ PointSpec sum(int size, std::int64_t ns, const std::string& status = "ok") {
   return point;
 }
 
+PointSpec with_hops(PointSpec point, int hops) {
+  point.params.insert(1, fmt::format(R"("hops":{},)", hops));
+  return point;
+}
+
 class CompareTest : public testing::Test {
  protected:
   using Edit = std::function<void(trace::Header&, trace::Rows&)>;
@@ -77,9 +82,30 @@ TEST_F(CompareTest, RefusesRunsThatShareNoPoint) {
               ThrowsMessage<InputError>(HasSubstr("share no point")));
   EXPECT_THAT([&] { between(base, save("c", {sum(1, 1000)}, {}, 3)); },
               ThrowsMessage<InputError>(HasSubstr("on 3 ranks")));
-  PointSpec other = sum(1, 1000);
-  other.params = R"({"size":1,"algorithm":"tree"})";
-  EXPECT_THROW(between(base, save("d", {other})), InputError);
+  const std::string ring = save("ring", {with_hops(sum(1, 1000), 1)});
+  EXPECT_THROW(between(ring, save("d", {with_hops(sum(1, 1000), 2)})), InputError);
+}
+
+TEST_F(CompareTest, MatchesWithoutAParameterThatOneSideLacks) {
+  PointSpec heavier = with_hops(sum(3, 4000), 64);
+  heavier.ops[0].op.alg_bytes *= 4;
+  const std::string old = save("old", {sum(1, 1000), sum(2, 1000), sum(3, 1000), sum(4, 1000)});
+  const std::string gained = save("new", {with_hops(sum(1, 1000), 64), with_hops(sum(2, 2000), 64), heavier,
+                                          with_hops(sum(4, 1000), 8), with_hops(sum(4, 1000), 9)});
+  const Comparison comparison = between(old, gained);
+  EXPECT_THAT(verdicts(comparison),
+              ElementsAre("same", "slower", "different work", "only in base", "only in new", "only in new"));
+  EXPECT_THAT(comparison.caveats,
+              testing::Contains(HasSubstr("without the parameter hops=64 (not in " + old)));
+  EXPECT_THAT(comparison.caveats, testing::Contains(HasSubstr("differ only in the parameter hops=8,9")));
+  EXPECT_EQ(verdicts(between(gained, old)).at(1), "faster");
+}
+
+TEST_F(CompareTest, LaunchesWithOtherValuesAreNotMerged) {
+  save("new/1", {with_hops(sum(1, 1000), 1)});
+  save("new/2", {with_hops(sum(1, 1000), 2)});
+  EXPECT_THAT([&] { between(save("old", {sum(1, 1000)}), path("new")); },
+              ThrowsMessage<InputError>(HasSubstr("hops=1,2")));
 }
 
 TEST_F(CompareTest, AFolderOfRunsIsSeveralLaunches) {

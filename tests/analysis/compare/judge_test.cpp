@@ -79,5 +79,13 @@ TEST(Judge, RarelyCriesWolfAndFindsTenPercent) {
   EXPECT_LE(simulate({.samples = 1, .point = 0.05}, 100, 7).false_alarms, 0.03);
 }
 
+TEST(Judge, SaysHowLargeARegressionItWouldFind) {
+  // Lone means are taken to have 2% noise: exp((2.576 + 2.326) * 0.02 * sqrt(2)) - 1, from the normal table.
+  EXPECT_NEAR(judge_one({{{100}}, {{100}}}).detectable, 0.1487, 1e-3);
+  const Rates rates = simulate({.launches = 2, .samples = 1, .point = 0.02}, 100, 7);
+  EXPECT_LT(rates.found, 0.9);
+  EXPECT_GE(rates.found_as_said, 0.97);
+}
+
 }  // namespace
 }  // namespace crosstalk::compare

@@ -23,8 +23,10 @@ struct NoiseModel {
 };
 
 struct Rates {
-  double false_alarms = 0;  // share of equal pairs of runs with any slower point
-  double found = 0;         // share of single points, 10% slower, that are called slower
+  double false_alarms = 0;   // share of equal pairs of runs with any slower point
+  double found = 0;          // share of single points, 10% slower, that are called slower
+  double detectable = 0;     // the mean of the slowdown that a comparison says it would find
+  double found_as_said = 0;  // share of single points, that much slower, that are called slower
 };
 
 inline void add_launch(const NoiseModel& model, std::mt19937_64& random, std::vector<Timing> Pair::* side,
@@ -47,7 +49,6 @@ inline void add_launch(const NoiseModel& model, std::mt19937_64& random, std::ve
 /// Judges each simulated pair of runs as it is, and again with one point 10% slower, at a tolerance of 5%.
 inline Rates simulate(const NoiseModel& model, int trials, std::uint64_t seed) {
   constexpr double tolerance = 0.05;
-  constexpr double slowdown = 1.10;
   std::mt19937_64 random(seed);
   Rates rates;
   for (int trial = 0; trial < trials; ++trial) {
@@ -56,17 +57,24 @@ inline Rates simulate(const NoiseModel& model, int trials, std::uint64_t seed) {
       add_launch(model, random, &Pair::base, pairs);
       add_launch(model, random, &Pair::next, pairs);
     }
-    if (std::ranges::count(judge(pairs, tolerance), Verdict::slower, &Judgement::verdict) > 0)
-      ++rates.false_alarms;
+    const std::vector<Judgement> unchanged = judge(pairs, tolerance);
+    if (std::ranges::count(unchanged, Verdict::slower, &Judgement::verdict) > 0) ++rates.false_alarms;
 
     const std::size_t victim = random() % pairs.size();
-    for (auto& [time, interval] : pairs[victim].next) {
-      time *= slowdown;
-      if (interval) interval = {interval->low * slowdown, interval->high * slowdown};
-    }
-    if (judge(pairs, tolerance)[victim].verdict == Verdict::slower) ++rates.found;
+    const auto finds = [&](double slowdown) {
+      std::vector<Pair> changed = pairs;
+      for (auto& [time, interval] : changed[victim].next) {
+        time *= slowdown;
+        if (interval) interval = {interval->low * slowdown, interval->high * slowdown};
+      }
+      return judge(changed, tolerance)[victim].verdict == Verdict::slower;
+    };
+    if (finds(1.10)) ++rates.found;
+    if (finds(1 + unchanged[victim].detectable)) ++rates.found_as_said;
+    rates.detectable += unchanged[victim].detectable;
   }
-  return {rates.false_alarms / trials, rates.found / trials};
+  return {rates.false_alarms / trials, rates.found / trials, rates.detectable / trials,
+          rates.found_as_said / trials};
 }
 
 }  // namespace crosstalk::compare

@@ -184,6 +184,16 @@ TEST_F(StudyTest, EachSetupHasItsOwnCurve) {
               Contains(HasSubstr("CPU back end on EPYC; H100; H100, injected late:1:80us; T4.")));
 }
 
+TEST_F(StudyTest, AParameterThatOneRunLacksKeepsTheCurve) {
+  std::vector<support::PointSpec> gained = sum_taking(20'000);
+  gained[0].params = R"({"budget":"1s"})";
+  add(2, sum_taking(10'000));
+  add(4, gained);
+  const Study found = result();
+  EXPECT_EQ(found.curves.at(0).measured.at(1).efficiency, 0.5);
+  EXPECT_THAT(found.notes, Contains(HasSubstr("without the parameter budget=1s")));
+}
+
 TEST_F(StudyTest, OneNodeAndTwoAreNotLaunchesOfOneStep) {
   add(2, sum_taking(10'000));
   add(4, sum_taking(20'000));
