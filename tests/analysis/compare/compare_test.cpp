@@ -207,7 +207,7 @@ TEST_F(CompareTest, ARootTellsApartOnlyTheCollectivesThatHaveOne) {
     std::vector<std::string> runs;
     for (const int root : {0, 1}) {
       PointSpec point = sum(4096, 10'000);
-      point.params = fmt::format(R"({{"root":{}}})", root);
+      point.scenario = fmt::format("from-{}", root);
       point.ops[0].op.kind = kind;
       point.ops[0].op.args = fmt::format(R"({{"root":{},"in_place":false}})", root);
       runs.push_back(save(fmt::format("{}-{}", kind, root), {point}));
