@@ -21,8 +21,10 @@ namespace {
 
 using Row = const SummaryRow&;
 
-/// A longer label gets a line of its own, in a scenario whose points all take several lines anyway.
+/// A longer label gets a line of its own, in a scenario whose points all take several lines anyway,
+/// or whose lines would be longer than `longest_line` without their notes.
 constexpr std::size_t longest_label_beside = 32;
+constexpr std::size_t longest_line = 140;
 
 struct TableColumn {
   std::string_view heading;
@@ -149,8 +151,10 @@ class ScenarioTable {
       heights[line.point] += line.cells[1].empty() ? 2 : 1;  // a failed point has no say
       for (std::size_t i = 0; i < widths_.size(); ++i) widen(i, line.cells[i], figures_known);
     }
-    labels_apart_ = widths_[0] > longest_label_beside &&
-                    std::ranges::all_of(heights, [](const auto& entry) { return entry.second > 1; });
+    const bool tall = std::ranges::all_of(heights, [](const auto& entry) { return entry.second > 1; });
+    std::size_t length = 0;
+    for (const std::size_t width : widths_) length += width > 0 ? width + 2 : 0;
+    labels_apart_ = widths_[0] > longest_label_beside && (tall || length - 2 > longest_line);
   }
 
   /// With the heading before the first line, and again only if a column was not foreseen. A cell that is too

@@ -45,13 +45,17 @@ TEST(SummaryTable, FoldsCopiesAndSaysWhyAPointHasNoFigures) {
             "n=2                    failed: wrong data\n");
 }
 
-TEST(SummaryTable, ALongLabelGetsItsOwnLineOnlyAboveSeveralOps) {
+TEST(SummaryTable, ALongLabelGetsItsOwnLineAboveSeveralOpsOrWhereTheLineIsTooLong) {
   const std::string label(40, 'x');
   std::vector rows{timed_row(0, label, "a", 1), timed_row(0, label, "b", 2)};
   EXPECT_THAT(summary_table(rows),
               testing::EndsWith("\n  op   time\n" + label + "\n  a   1.000\n  b   2.000\n"));
   rows.push_back(timed_row(1, label, "c", 3));
   EXPECT_THAT(summary_table(rows), testing::EndsWith("\n" + label + "  c   3.000\n"));
+  rows.back().label = std::string(129, 'x');  // and 11 for the op and its time
+  EXPECT_THAT(summary_table(rows), testing::EndsWith("x  c   3.000\n"));
+  rows.back().label += 'x';
+  EXPECT_THAT(summary_table(rows), testing::EndsWith("x\n  c   3.000\n"));
 }
 
 SummaryRow unsupported_row(std::uint32_t point, std::string label, std::string reason) {
