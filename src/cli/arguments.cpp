@@ -35,13 +35,14 @@ CLI::Option* without_positional_type(CLI::Option* option) {
 }
 
 /// CLI11 lists all words that are left over, a wrong option's value too, and in reverse.
-std::string describe_surplus(const CLI::App& app) {
+std::string describe_surplus(const CLI::App& app, const std::map<std::string, std::string>& advice) {
   const std::vector<std::string> words = app.remaining();
   const auto option =
       std::ranges::find_if(words, [](const std::string& word) { return word.starts_with('-'); });
   if (option == words.end())
     return fmt::format("'{}' is one word too many", words.empty() ? "" : words.front());
   const std::string name = option->substr(0, option->find('='));
+  if (advice.contains(name)) return fmt::format("there is no option '{}': {}", name, advice.at(name));
   if (!name.starts_with("--")) return fmt::format("there is no option '{}'", name);
   std::vector<std::string> known;
   for (const CLI::Option* declared : app.get_options()) {
@@ -117,6 +118,10 @@ void Arguments::flag(const std::string& names, bool& value, const std::string& h
   app_->add_flag(names, value, help);
 }
 
+void Arguments::advise(const std::vector<std::string>& options, const std::string& advice) {
+  for (const std::string& option : options) advice_[option] = advice;
+}
+
 void Arguments::parse(const std::vector<std::string>& examples) {
   app_->footer(fmt::format("Example{}:\n  {}", examples.size() > 1 ? "s" : "", fmt::join(examples, "\n  ")));
   const auto refusal = [&](std::string_view cause) {
@@ -127,7 +132,7 @@ void Arguments::parse(const std::vector<std::string>& examples) {
   } catch (const CLI::CallForHelp&) {
     throw HelpWanted{app_->help()};
   } catch (const CLI::ExtrasError&) {
-    throw refusal(describe_surplus(*app_));
+    throw refusal(describe_surplus(*app_, advice_));
   } catch (const CLI::ParseError& error) {
     throw refusal(error.what());
   }

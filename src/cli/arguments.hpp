@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <memory>
 #include <optional>
 #include <span>
@@ -52,6 +53,8 @@ class Arguments {
   /// A positional takes all remaining words; an option takes one, and may be repeated.
   Option add(const std::string& names, std::vector<std::string>& values, const std::string& help);
   void flag(const std::string& names, bool& value, const std::string& help);
+  /// What to say of options that the command lacks, but that people expect of it.
+  void advise(const std::vector<std::string>& options, const std::string& advice);
 
   /// Fills the variables. `examples` end the help, a command a line. Throws InputError or HelpWanted.
   void parse(const std::vector<std::string>& examples);
@@ -62,6 +65,7 @@ class Arguments {
  private:
   std::vector<std::string> words_;
   std::unique_ptr<CLI::App> app_;
+  std::map<std::string, std::string> advice_;  // by option
 };
 
 }  // namespace crosstalk::cli

@@ -11,35 +11,35 @@ namespace {
 
 void declare_flags(Arguments& arguments, coll::Flags& flags) {
   constexpr int many = 1'000'000;
-  arguments.add("NAME", flags.name, "the collective, such as all_reduce").required().value_name("");
-  arguments.add("-b,--minbytes", flags.min_bytes, "first size").value_name("SIZE");
-  arguments.add("-e,--maxbytes", flags.max_bytes, "last size").value_name("SIZE");
-  arguments.add("-i,--stepbytes", flags.step_bytes, "step between sizes").value_name("SIZE");
-  arguments.add("-f,--stepfactor", flags.step_factor, "factor between sizes; above 1 it replaces -i")
+  arguments.add("NAME", flags.name, "The collective, such as all_reduce").required();
+  arguments.add("-b,--minbytes", flags.min_bytes, "First size").value_name("SIZE");
+  arguments.add("-e,--maxbytes", flags.max_bytes, "Last size").value_name("SIZE");
+  arguments.add("-i,--stepbytes", flags.step_bytes, "Step between sizes").value_name("SIZE");
+  arguments.add("-f,--stepfactor", flags.step_factor, "Factor between sizes; above 1 it replaces -i")
       .range(1, many);
-  arguments.add("-n,--iters", flags.iterations, "iterations in a timed batch").range(1, many);
-  arguments.add("-w,--warmup_iters", flags.warmup, "untimed iterations").range(0, many);
-  arguments.add("-m,--agg_iters", flags.aggregate, "calls grouped in an iteration").range(1, 1024);
+  arguments.add("-n,--iters", flags.iterations, "Iterations in a timed batch").range(1, many);
+  arguments.add("-w,--warmup_iters", flags.warmup, "Untimed iterations").range(0, many);
+  arguments.add("-m,--agg_iters", flags.aggregate, "Calls grouped in an iteration").range(1, 1024);
   arguments.add("-c,--check", flags.check, "0 leaves the data unchecked").range(0, many);
   arguments.add("-o,--op", flags.reduction, "sum, prod, max, min, avg, mulsum or all").value_name("NAME");
-  arguments.add("-d,--datatype", flags.type, "a type such as half, bfloat16 or int32, or all")
+  arguments.add("-d,--datatype", flags.type, "A type such as half, bfloat16 or int32, or all")
       .value_name("NAME");
-  arguments.add("-r,--root", flags.root, "the root; -1 or all for each in turn").value_name("N");
+  arguments.add("-r,--root", flags.root, "The root; -1 or all for each in turn").value_name("N");
   arguments.add("-z,--blocking", flags.blocking, "1, 2 or 3: time each iteration in isolation").range(0, 3);
   arguments
-      .add("-a,--average", flags.average, "time of 0 rank 0, 1 the mean, 2 the fastest, 3 the slowest rank")
+      .add("-a,--average", flags.average, "Time of 0 rank 0, 1 the mean, 2 the fastest, 3 the slowest rank")
       .range(0, 3);
-  arguments.add("-G,--cudagraph", flags.graph, "above 0: launch each batch as a graph").range(0, many);
+  arguments.add("-G,--cudagraph", flags.graph, "Above 0: launch each batch as a graph").range(0, many);
   arguments.add("-R,--local_register", flags.registration, "1 registered buffers, 2 symmetric windows")
       .range(0, 2);
   arguments.add("-x,--cta_policy", flags.cta_policy, "0 default, 1 efficiency, 2 zero").range(0, 2);
   arguments.add("-y,--stream_null", flags.null_stream, "1 uses the legacy default stream").range(0, 1);
-  arguments.add("-t,--nthreads", flags.threads, "threads in a rank").range(1, 64);
+  arguments.add("-t,--nthreads", flags.threads, "Threads in a rank").range(1, 64);
   arguments.add("-g,--ngpus", flags.gpus, "GPUs of each thread").range(1, 64);
-  arguments.add("--via", flags.via, "the transport").choices({"auto", "nccl", "p2p", "mpi"});
+  arguments.add("--via", flags.via, "The transport").choices({"auto", "nccl", "p2p", "mpi"});
   arguments.add("--skew", flags.skew, "alltoallv: the first rank gets this much more than the mean")
       .value_name("N%");
-  arguments.add("--budget", flags.budget, "sampling time for each size and placement").value_name("TIME");
+  arguments.add("--budget", flags.budget, "Sampling time for each size and placement").value_name("TIME");
 }
 
 }  // namespace

@@ -5,6 +5,7 @@
 #include "analysis/compare/launches.hpp"
 #include "analysis/summary/output.hpp"
 #include "cli/commands.hpp"
+#include "core/at_place.hpp"
 #include "core/units.hpp"
 
 namespace crosstalk::cli {
@@ -33,8 +34,7 @@ ExitStatus compare_command(Arguments& arguments) {
   if (base.empty() || next.empty() || first.empty() != second.empty()) {
     throw InputError("compare needs two sides: give BASE and NEW, or --base and --new");
   }
-  const double allowed = parse_percent(tolerance);
-  if (allowed < 0) throw InputError(fmt::format("--tolerance {}: it cannot be negative", tolerance));
+  const double allowed = at_place("--tolerance", [&] { return parse_percent(tolerance); });
 
   const auto comparison = compare::compare_runs(compare::open_runs(base), compare::open_runs(next), allowed);
   if (!junit.empty()) analysis::write_output(junit, compare::comparison_junit(comparison));

@@ -1,7 +1,6 @@
 #include "cli/job_arguments.hpp"
 
-#include <fmt/format.h>
-
+#include "core/at_place.hpp"
 #include "core/units.hpp"
 
 namespace crosstalk::cli {
@@ -9,6 +8,8 @@ namespace crosstalk::cli {
 JobArguments::JobArguments(Arguments& arguments, const std::string& output_names,
                            const std::string& timeout_names) {
   options_.command = arguments.words();
+  arguments.advise({"-n", "-np", "--np", "--ranks", "--ntasks"},
+                   "the launcher sets the number of ranks, as in 'mpirun -n 2 crosstalk ...'");
   arguments.add(output_names, output_, "Folder for the trace (default: a new ./crosstalk-run-TIME)")
       .value_name("DIR");
   arguments.add("--backend", backend_, "auto is cpu only on machines with no NVIDIA GPU or driver")
@@ -37,13 +38,11 @@ job::Options JobArguments::options() const {
 }
 
 Duration positive_duration(const std::string& option, const std::string& text) {
-  try {
+  return at_place(option, [&] {
     const Duration duration = parse_duration(text);
     if (duration <= Duration{}) throw InputError("it must be above zero");
     return duration;
-  } catch (const InputError& error) {
-    throw InputError(fmt::format("{}: {}", option, error.what()));
-  }
+  });
 }
 
 }  // namespace crosstalk::cli

@@ -29,7 +29,8 @@ ExitStatus run_command(Arguments& arguments) {
   try {
     arguments.parse({"mpirun -n 8 crosstalk run overlap -o results",
                      "srun --mpi=pmix crosstalk run mine.toml --set size=1M,64M -o results --resume",
-                     "mpirun -n 2 crosstalk run health --backend cpu --soak 10m"});
+                     "mpirun -n 8 crosstalk run health --soak 10m",
+                     "mpirun -n 2 crosstalk run links --backend cpu --set size=1M"});
     options = job_arguments.options();
     options.iterations = iterations;
     options.resume = resume;

@@ -7,6 +7,7 @@
 #include <charconv>
 #include <cmath>
 
+#include "core/at_place.hpp"
 #include "core/collectives.hpp"
 #include "core/json_text.hpp"
 #include "core/text.hpp"
@@ -18,7 +19,6 @@
 namespace crosstalk::coll {
 namespace {
 
-using scenario::at_place;
 using scenario::refuse;
 
 /// Collectives are the kinds that can run in place. Their nccl-tests programs end in "_perf".

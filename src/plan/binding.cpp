@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/at_place.hpp"
 #include "scenario/limits.hpp"
 #include "scenario/sweep.hpp"
 #include "scenario/value.hpp"
@@ -152,8 +153,8 @@ Binding bind(const Scenario& scenario, int ranks, std::map<std::string, std::str
     const auto use = scenario.uses.find(name);
     if (use == scenario.uses.end()) refuse(scenario.source.path, "there is no parameter '{}'", name);
     const std::string_view typed = text;
-    binding.values[name] = scenario::at_place(scenario.source.path, name,
-                                              [&] { return scenario::canonical(use->second, typed); });
+    binding.values[name] =
+        at_place(scenario.source.path, name, [&] { return scenario::canonical(use->second, typed); });
   }
   for (const Sweep* sweep : sweeps_under(scenario, cases)) {
     const std::vector<std::string> values = sweep_values(*sweep, scenario.uses.at(sweep->parameter), ranks);

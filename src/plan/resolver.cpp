@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <filesystem>
 
+#include "core/at_place.hpp"
 #include "scenario/language.hpp"
 #include "scenario/limits.hpp"
 #include "scenario/matrix.hpp"
@@ -93,7 +94,7 @@ Value Resolver::value(const scenario::Table& table, const Key& key) const {
     return parse(key, *key.fallback);
   }
   if (entry->list) planning_.count_edges(std::ssize(entry->items));
-  return scenario::at_place(entry->place, key.name, [&]() -> Value {
+  return at_place(entry->place, key.name, [&]() -> Value {
     if (!entry->list) return parse(key, substitute(entry->items.front()));
     Names names;
     for (const std::string& item : entry->items) {

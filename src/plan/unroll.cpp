@@ -4,6 +4,7 @@
 #include <set>
 #include <tuple>
 
+#include "core/at_place.hpp"
 #include "core/text.hpp"
 #include "core/units.hpp"
 #include "scenario/language.hpp"
@@ -13,7 +14,6 @@
 namespace crosstalk::plan {
 namespace {
 
-using scenario::at_place;
 using scenario::refuse;
 using scenario::Table;
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "core/at_place.hpp"
 #include "core/text.hpp"
 #include "scenario/language.hpp"
 #include "scenario/limits.hpp"

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "core/at_place.hpp"
 #include "core/units.hpp"
 #include "scenario/limits.hpp"
 #include "scenario/value.hpp"

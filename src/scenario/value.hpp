@@ -17,21 +17,6 @@ template <typename... Parts>
   throw InputError(fmt::format("{}: {}", place, fmt::format(format, std::forward<Parts>(parts)...)));
 }
 
-/// Calls `parse`, and puts "place: ", and "subject: " if there is one, before the message of an InputError.
-template <typename Parse>
-auto at_place(std::string_view place, std::string_view subject, const Parse& parse) {
-  try {
-    return parse();
-  } catch (const InputError& error) {
-    refuse(place, "{}{}{}", subject, subject.empty() ? "" : ": ", error.what());
-  }
-}
-
-template <typename Parse>
-auto at_place(std::string_view place, const Parse& parse) {
-  return at_place(place, "", parse);
-}
-
 /// The name in "$name".
 inline std::optional<std::string_view> reference(std::string_view text) {
   return text.starts_with('$') ? std::optional(text.substr(1)) : std::nullopt;

@@ -27,6 +27,8 @@ def test_every_command_has_help_with_an_example(crosstalk):
         (["plan"], "SCENARIO is required"),
         (["plan", "halo", "--rank", 2], "no option '--rank': did you mean '--ranks'?"),
         (["coll", "all_reduce", "-N", 1], "no option '-N'"),
+        (["run", "halo", "-np", 2], "the launcher sets the number of ranks"),
+        (["compare", "a", "b", "--tolerance", 5], "--tolerance: '5' is not a percentage"),
         (["list", "halo", "spin"], "'spin' is one word too many"),
         (["help", "pln"], "did you mean 'plan'?"),
         (["plan", "halo", "--set", "size=2.5"], "add a unit"),
