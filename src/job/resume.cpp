@@ -8,6 +8,7 @@
 #include "analysis/summary/json_fields.hpp"
 #include "core/plural.hpp"
 #include "core/units.hpp"
+#include "core/version.hpp"
 #include "job/messages.hpp"
 #include "trace/reader.hpp"
 
@@ -28,6 +29,15 @@ std::string scenario_names(std::span<const trace::Scenario> scenarios) {
   return fmt::format("'{}'", fmt::join(names, "', '"));
 }
 
+/// A fingerprint covers every key with its default, and versions differ in their keys. Across versions, the
+/// text and the values of the parameters must do.
+bool same_scenario(const trace::Scenario& then, const trace::Scenario& now, const trace::Launch& first) {
+  using analysis::json_fields;
+  if (json_fields(first.info, "versions")["crosstalk"].starts_with(fmt::format("{} ", version())))
+    return then.resolved == now.resolved;
+  return then.text == now.text && json_fields(then.resolved, "params") == json_fields(now.resolved, "params");
+}
+
 Earlier read_earlier(const std::filesystem::path& folder, const trace::Header& now,
                      std::span<const trace::Scenario> scenarios) {
   const std::filesystem::path path = trace::rank_path(folder, now.rank);
@@ -44,7 +54,7 @@ Earlier read_earlier(const std::filesystem::path& folder, const trace::Header& n
                        now.world_size));
   }
   if (then.rank != now.rank) refuse(fmt::format("{} is the file of rank {}", path.string(), then.rank));
-  trace::Part part = reader.read({.tables = {"scenarios", "points", "ops"}});
+  trace::Part part = reader.read({.tables = {"launches", "scenarios", "points", "ops"}});
   if (part.scenarios.empty() && part.points.empty()) return {};
   if (then.backend != now.backend) {
     refuse(fmt::format("that run's back end was {}, and this one's is {}", then.backend, now.backend));
@@ -54,7 +64,7 @@ Earlier read_earlier(const std::filesystem::path& folder, const trace::Header& n
                        scenario_names(scenarios)));
   }
   for (std::size_t i = 0; i < scenarios.size(); ++i) {
-    if (part.scenarios[i].resolved != scenarios[i].resolved) {
+    if (part.launches.empty() || !same_scenario(part.scenarios[i], scenarios[i], part.launches.front())) {
       refuse(fmt::format("the scenario '{}' or its --set values have changed", scenarios[i].name));
     }
   }

@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from harness import LAUNCHER, Crosstalk
+from harness import LAUNCHER, ROOT, Crosstalk
 from rank_files import read_ranks, write_steps
 
 QUICK = ("--backend", "cpu", "--iterations", 3)
@@ -129,6 +129,16 @@ def test_a_live_job_cannot_be_resumed(crosstalk: Crosstalk, tmp_path: Path) -> N
     run = ("run", write_steps(tmp_path, 500), *QUICK, "-o", "out", "--resume")
     crosstalk.start(*run).wait_until((tmp_path / "out/rank-00000.h5").exists)
     assert "in use by another job" in crosstalk(*run, status=2).stderr
+
+
+def test_a_run_of_an_earlier_version_can_be_resumed(crosstalk: Crosstalk, tmp_path: Path) -> None:
+    shutil.copytree(ROOT / "tests/trace/format-1", tmp_path / "out")
+    run = ("run", "out/mixed.toml", "--backend", "cpu", "--iterations", 100, "-o", "out", "--resume")
+    assert "have changed" in crosstalk(*run, "--set", "size=4K", ranks=2, status=2).stderr
+    assert "resuming after 2 finished points" in crosstalk(*run, ranks=2).stderr
+    scenario = tmp_path / "out/mixed.toml"
+    scenario.write_text(scenario.read_text().replace("50us", "60us"))
+    assert "have changed" in crosstalk(*run, ranks=2, status=2).stderr
 
 
 def test_nodes_need_not_share_the_folder(crosstalk: Crosstalk, tmp_path: Path) -> None:
