@@ -98,6 +98,7 @@ void merge_events(trace::Reader& file, trace::Range points, std::uint32_t first_
     selection.tables.emplace_back("events/start_ns");
   }
   std::uint64_t allowance = (2 * file.size("events")) + (1 << 16);
+  constexpr std::size_t ahead = 32;  // iterations; those of all ops outgrow the second-level cache
   // Captures and columns are copied, so that the compiler can keep them in registers.
   file.scan_events(selection, [&file, &allowance, targets, first_op](const trace::EventColumns events) {
     for (std::size_t row = 0; row < events.op.size(); ++row) {
@@ -108,6 +109,7 @@ void merge_events(trace::Reader& file, trace::Range points, std::uint32_t first_
       const std::uint32_t iteration = events.iteration[row];
       if (iteration >= iterations.size()) grow(file, iterations, events.op[row], iteration, allowance);
       Extremes& kept = iterations[iteration];
+      __builtin_prefetch(&iterations[std::min(iteration + ahead, iterations.size() - 1)], 1);
       const std::int64_t duration_ns = events.duration_ns[row];
       if (target.clock == nullptr) {
         kept.duration_ns = std::max(kept.duration_ns, duration_ns);

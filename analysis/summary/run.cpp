@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
+#include <malloc.h>
 #include <sched.h>
 
 #include <algorithm>
@@ -54,6 +55,14 @@ void in_threads(std::size_t count, const std::function<void(std::size_t, std::si
   }
 }
 
+/// Each file takes and frees the same megabyte or two, which glibc would give back and fault in every time.
+void keep_freed_memory() {
+#ifdef __GLIBC__
+  mallopt(M_MMAP_THRESHOLD, 4 << 20);   // NOLINT(concurrency-mt-unsafe): it takes the allocator's lock
+  mallopt(M_TRIM_THRESHOLD, 16 << 20);  // NOLINT(concurrency-mt-unsafe)
+#endif
+}
+
 std::vector<RankFile> list_rank_files(const fs::path& folder) {
   std::error_code error;
   const fs::directory_iterator entries(folder, error);
@@ -87,6 +96,7 @@ int rank_of(const RankFile& file) { return file.header.rank; }
 }  // namespace
 
 Run::Run(const fs::path& folder) : folder_(folder), ranks_(list_rank_files(folder)) {
+  keep_freed_memory();
   in_threads(ranks_.size(), [this](std::size_t index, std::size_t /*worker*/) {
     trace::Reader reader(ranks_[index].path, ranks_[index].catalog);
     ranks_[index].header = reader.header();

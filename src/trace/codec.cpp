@@ -70,6 +70,25 @@ std::span<std::uint8_t> room(Bytes& buffer, std::size_t size) {
   return {buffer.data(), size};
 }
 
+/// A chunk that was decoded lately. Most columns are the same on every rank, and copying is several times as
+/// fast as unpacking.
+struct Recent {
+  Bytes stored;
+  std::size_t shuffle = 0;
+  Bytes chunk;
+};
+
+/// The place of a chunk among this thread's, or null if it is too large, or so noisy that it will not recur.
+Recent* place_among_recent(std::uint32_t checksum, std::size_t stored_bytes, std::size_t chunk_bytes) {
+  constexpr std::size_t largest_chunk = 64 << 10;
+  constexpr std::size_t least_shrinking = 16;
+  constexpr std::size_t places = 251;
+  thread_local std::vector<Recent> recent(places);
+  return chunk_bytes <= largest_chunk && stored_bytes * least_shrinking <= chunk_bytes
+             ? &recent[checksum % places]
+             : nullptr;
+}
+
 }  // namespace
 
 std::span<std::uint8_t> Codec::stored(std::size_t size) {
@@ -120,13 +139,20 @@ std::size_t Codec::leading_noise(std::span<const std::uint8_t> planes, std::size
 }
 
 bool Codec::decode(std::size_t stored_bytes, std::size_t shuffle, std::span<std::uint8_t> chunk) {
-  if (!decompressor_) decompressor_.reset(libdeflate_alloc_decompressor());
-  if (!decompressor_) throw std::bad_alloc();
   std::uint32_t checksum = 0;
   if (stored_bytes <= sizeof checksum) return false;
   const std::size_t packed_bytes = stored_bytes - sizeof checksum;
   std::memcpy(&checksum, &stored_[packed_bytes], sizeof checksum);
-  if (checksum != fletcher32({stored_.data(), packed_bytes})) return false;
+  const std::span whole(stored_.data(), stored_bytes);
+  Recent* recent = place_among_recent(checksum, stored_bytes, chunk.size());
+  if (recent != nullptr && recent->shuffle == shuffle && recent->chunk.size() == chunk.size() &&
+      std::equal(whole.begin(), whole.end(), recent->stored.begin(), recent->stored.end())) {
+    std::memcpy(chunk.data(), recent->chunk.data(), chunk.size());
+    return true;
+  }
+  if (checksum != fletcher32(whole.first(packed_bytes))) return false;
+  if (!decompressor_) decompressor_.reset(libdeflate_alloc_decompressor());
+  if (!decompressor_) throw std::bad_alloc();
   const auto out = shuffle == 0 ? chunk : room(shuffled_, chunk.size());
   std::size_t used = 0;
   if (libdeflate_zlib_decompress_ex(decompressor_.get(), stored_.data(), packed_bytes + slack_bytes,
@@ -135,6 +161,7 @@ bool Codec::decode(std::size_t stored_bytes, std::size_t shuffle, std::span<std:
     return false;
   }
   if (shuffle != 0) transpose<false>(out, chunk, shuffle);
+  if (recent != nullptr) *recent = {{whole.begin(), whole.end()}, shuffle, {chunk.begin(), chunk.end()}};
   return true;
 }
 

@@ -20,9 +20,12 @@ constexpr std::size_t chunk_bytes = OfOp<Row> ? 64 << 10 : 8 << 10;
 /// Links up to this many are kept in the group's header, which is quicker to read than an index.
 constexpr unsigned compact_links = 32;
 
-h5::Id group_creation(hid_t property_class) {
+/// With room for `links`. Each one beyond would get a block of its own, and cost a reader a system call.
+h5::Id group_creation(hid_t property_class, unsigned links) {
+  constexpr unsigned name_bytes = 12;
   h5::Id creation = h5::own(H5Pcreate(property_class), "");
   h5::check(H5Pset_link_phase_change(creation.get(), compact_links, compact_links), "");
+  h5::check(H5Pset_est_link_info(creation.get(), links, name_bytes), "");
   h5::check(H5Pset_obj_track_times(creation.get(), false), "");
   return creation;
 }
@@ -50,12 +53,15 @@ void append_column(ColumnWriter column, const std::vector<Row>& rows, T Row::* m
 
 void create_tables(const std::filesystem::path& path) {
   constexpr std::size_t first_text_width = 16;
-  const h5::Id creation = group_creation(H5P_FILE_CREATE);
+  // The room that the tables leave takes the attributes.
+  const h5::Id creation = group_creation(H5P_FILE_CREATE, compact_links);
   // A column's last chunk is replaced as it grows. Without this, its old place is lost at each close.
   h5::check(H5Pset_file_space_strategy(creation.get(), H5F_FSPACE_STRATEGY_FSM_AGGR, true, 1), "");
-  h5::Id file = h5::own(H5Fcreate(path.c_str(), H5F_ACC_EXCL, creation.get(), h5::file_access().get()), "");
-  const h5::Id group = group_creation(H5P_GROUP_CREATE);
+  h5::Id file = h5::own(H5Fcreate(path.c_str(), H5F_ACC_EXCL, creation.get(), h5::file_access()), "");
   tables([&]<class Row>(const char* table, std::vector<Row> Rows::*) {
+    unsigned count = 0;
+    columns<Row>([&](const char* /*name*/, auto /*member*/) { ++count; });
+    const h5::Id group = group_creation(H5P_GROUP_CREATE, count);
     h5::own(H5Gcreate2(file.get(), table, H5P_DEFAULT, group.get(), H5P_DEFAULT), table);
     columns<Row>([&]<class T>(const char* name, T Row::*) {
       ColumnWriter::create(file.get(), fmt::format("/{}/{}", table, name), h5::type_of<T>(), chunk_bytes<Row>,
@@ -107,7 +113,7 @@ void Draft::name(const Header& header) {
 
 Draft::Draft(const std::filesystem::path& path, Codec& codec) : codec_(&codec) {
   const auto held = h5::lock();
-  file_ = h5::own(H5Fopen(path.c_str(), H5F_ACC_RDWR, h5::file_access().get()), "");
+  file_ = h5::own(H5Fopen(path.c_str(), H5F_ACC_RDWR, h5::file_access()), "");
 }
 
 void Draft::append(const Rows& rows, const Filter& filter) {

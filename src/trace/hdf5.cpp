@@ -88,16 +88,19 @@ Id text_type(std::size_t width) {
   return type;
 }
 
-Id file_access() {
-  Id access = own(H5Pcreate(H5P_FILE_ACCESS), "file access");
+hid_t file_access() {
+  static const hid_t kept = [] {
+    Id access = own(H5Pcreate(H5P_FILE_ACCESS), "file access");
 #if H5_VERSION_GE(1, 12, 1) || (H5_VERSION_GE(1, 10, 7) && H5_VERS_MAJOR == 1 && H5_VERS_MINOR == 10)
-  check(H5Pset_file_locking(access.get(), false, true), "file access");
+    check(H5Pset_file_locking(access.get(), false, true), "file access");
 #endif
-  // Chunks are read and written whole, so a cache of them would only cost time.
-  check(H5Pset_cache(access.get(), 0, 0, 0, 0), "file access");
-  // The format of 1.10 is the first with checksums on the index of chunks.
-  check(H5Pset_libver_bounds(access.get(), H5F_LIBVER_V110, H5F_LIBVER_V110), "file access");
-  return access;
+    // Chunks are read and written whole, so a cache of them would only cost time.
+    check(H5Pset_cache(access.get(), 0, 0, 0, 0), "file access");
+    // The format of 1.10 is the first with checksums on the index of chunks.
+    check(H5Pset_libver_bounds(access.get(), H5F_LIBVER_V110, H5F_LIBVER_V110), "file access");
+    return access.release();
+  }();
+  return kept;
 }
 
 void write_attribute(hid_t file, const char* name, std::int32_t value) {

@@ -62,8 +62,8 @@ hid_t native(Type type);
 /// UTF-8 padded with zeros. Text has a fixed width because HDF5 keeps no checksum of variable-length strings.
 Id text_type(std::size_t width);
 
-/// Access without HDF5's file locks, which some cluster file systems refuse.
-Id file_access();
+/// Access without HDF5's file locks, which some cluster file systems refuse. It lasts as long as the process.
+hid_t file_access();
 
 void write_attribute(hid_t file, const char* name, std::int32_t value);
 void write_attribute(hid_t file, const char* name, const std::string& value);

@@ -118,7 +118,7 @@ void Source::open_afresh() {
 
 int Source::open_in_library() {
   try {
-    file_ = h5::own(H5Fopen(path_.c_str(), H5F_ACC_RDONLY, h5::file_access().get()), "");
+    file_ = h5::own(H5Fopen(path_.c_str(), H5F_ACC_RDONLY, h5::file_access()), "");
   } catch (const h5::Error& cause) {
     throw InputError(fmt::format("{}: cannot open it as a trace: {}", path_.string(), cause.what()));
   }

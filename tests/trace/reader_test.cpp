@@ -4,6 +4,7 @@
 
 #include "core/error.hpp"
 #include "tests/trace/sample_rows.hpp"
+#include "trace/codec.hpp"
 #include "trace/writer.hpp"
 
 namespace crosstalk::trace {
@@ -44,6 +45,24 @@ TEST_F(Reading, StillReadsAllOfFormat1) {
               testing::ElementsAre(1, 1, 2, 12, 1200, 92, 6, 1200, 3, 2));
   EXPECT_EQ(part.points.back().label, "size=64KiB");
   EXPECT_EQ(part.events.back().start_ns, 4516784304526);
+}
+
+TEST(Decoding, AChunkIsTakenForARecentOneOnlyIfAllOfItIsTheSame) {
+  Bytes plain(4096);
+  plain[1] = 7;
+  Codec codec;
+  const auto packed = codec.encode(plain, 4);
+  Bytes stored(packed.begin(), packed.end());
+  const auto decoded = [&](std::size_t shuffle) {
+    std::ranges::copy(stored, codec.stored(stored.size()).begin());
+    Bytes chunk(plain.size(), 1);
+    return codec.decode(stored.size(), shuffle, chunk) ? chunk : Bytes();
+  };
+  EXPECT_EQ(decoded(4), plain);
+  EXPECT_EQ(decoded(4), plain);
+  EXPECT_EQ(decoded(0).at(1024), 7);  // the first of the second bytes
+  stored[stored.size() / 2] ^= 1U;
+  EXPECT_TRUE(decoded(0).empty());
 }
 
 TEST_F(Reading, AnEmptyTraceHasEmptyTables) {
