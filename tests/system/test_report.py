@@ -116,6 +116,13 @@ def test_every_chart_draws_offline_and_names_stay_text(browser, page):
     assert browser.problems == []
 
 
+def test_a_narrow_distribution_keeps_its_samples_in_bars_that_show(browser, page):
+    browser.open(page)
+    bars = "barsOf({{from: 10, to: 14, counts: [1, 2, 3, 4]}}, {}).map(Object.values)"
+    assert browser.evaluate(bars.format(1.5)) == [[11, 2, 3], [13, 2, 7]]
+    assert browser.evaluate(bars.format(50)) == [[12, 50, 10]]
+
+
 def test_without_plotly_it_says_so_and_keeps_the_tables(browser, page):
     bare = page.with_name("bare.html")
     bare.write_text(without_plotly(page.read_text()))

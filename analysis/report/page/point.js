@@ -37,20 +37,32 @@ function tailChart(op, tint) {
   });
 }
 
+/** A distribution's bars, joined until each is `least` wide, so that a narrow one shows beside a distant one. */
+function barsOf({ from, to, counts }, least) {
+  const step = (to - from) / counts.length;
+  const joined = Math.min(counts.length, Math.ceil(least / step));
+  const groups = [...groupBy([...counts.keys()], (bin) => Math.floor(bin / joined)).values()];
+  return groups.map((bins) => ({
+    centre: from + (bins[0] + bins.length / 2) * step,
+    width: joined === counts.length ? Math.max(least, to - from) : bins.length * step,
+    count: bins.reduce((sum, bin) => sum + counts[bin], 0),
+  }));
+}
+
 function histogram(op, tint) {
   const { samples, beyond, to, tail } = op.together;
   const caption = `${plural(samples, "traced iteration")}${op.alone ? "; grey is its lane alone" : ""}.` +
     (beyond ? ` ${beyond} beyond ${formatTime(to)}, up to ${formatTime(tail.at(-1)[1])}, are not drawn.` : "");
   return chart({ title: `${op.name}: distribution`, caption, height: 280 }, () => {
     const [unit, size] = timeUnit(to);
+    const [low, high] = extent(variantsOf(op).flatMap(([, each]) => [each.from, each.to]));
     const traces = variantsOf(op).reverse().map(([suffix, each]) => {
-      const width = (each.to - each.from) / each.counts.length;
-      const centres = each.counts.map((_, i) => each.from + (i + 0.5) * width);
+      const bars = barsOf(each, (high - low) / 100);
       const color = suffix ? colours.idle : tint;
       return {
-        type: "bar", width: width / size, opacity: 0.8, marker: { color, line: { color, width: 0.5 } },
-        x: centres.map((centre) => centre / size), y: each.counts.map((count) => (100 * count) / each.samples),
-        ...hover(centres.map((centre, i) => [op.name + suffix, `${plural(each.counts[i], "sample")} near ${formatTime(centre)}`])),
+        type: "bar", width: bars.map((bar) => bar.width / size), opacity: 0.8, marker: { color, line: { color, width: 0.5 } },
+        x: bars.map((bar) => bar.centre / size), y: bars.map((bar) => (100 * bar.count) / each.samples),
+        ...hover(bars.map((bar) => [op.name + suffix, `${plural(bar.count, "sample")} near ${formatTime(bar.centre)}`])),
       };
     });
     return { traces, layout: { barmode: "overlay", xaxis: { title: unit }, yaxis: { ticksuffix: "%" } } };
