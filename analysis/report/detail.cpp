@@ -78,20 +78,27 @@ Detail::Detail(const analysis::Run& run, const analysis::PointSamples& samples)
 void Detail::add_rank(const analysis::RankTrace& rank) {
   using Limits = std::numeric_limits<std::int64_t>;
   const int number = rank.header.rank;
-  ranks_.push_back(number);
   std::vector<std::pair<std::int64_t, std::int64_t>> spans(iterations_.size(),
                                                            {Limits::max(), Limits::min()});
   std::vector<std::vector<double>> durations(ops_.size());
+  const std::span<const trace::Op> ops = run_->ops_of(point_);
+  const std::uint32_t first_op = run_->op_rows(point_).begin;
+  std::vector<std::size_t> shown_as(ops.size());
+  std::ranges::transform(ops, shown_as.begin(), [&](const trace::Op& op) {
+    return std::ranges::find(ops_, op.name, &ShownOp::name) - ops_.begin();
+  });
+  // A rank that was killed before it saved a resumed launch holds an earlier attempt at the point.
+  if (rank.point(point_).launch != run_->points()[point_].launch) return;
+  ranks_.push_back(number);
   for (const trace::Event& event : rows_of_point(rank, rank.events, point_)) {
-    const trace::Op& op = rank.op(event.op);
-    if (!op.variant.empty() || event.iteration >= spans.size()) continue;
+    const std::size_t shown = shown_as.at(event.op - first_op);
+    if (!ops[event.op - first_op].variant.empty() || event.iteration >= spans.size()) continue;
     auto& [begin, end] = spans[event.iteration];
     begin = std::min(begin, event.start_ns);
     end = std::max(end, event.start_ns + event.duration_ns);
-    const auto shown = std::ranges::find(ops_, op.name, &ShownOp::name);
-    if (shown == ops_.end()) continue;
-    shown->heat.add(number, event.iteration, static_cast<double>(event.duration_ns) / 1e3);
-    durations[shown - ops_.begin()].push_back(static_cast<double>(event.duration_ns));
+    if (shown == ops_.size()) continue;
+    ops_[shown].heat.add(number, event.iteration, static_cast<double>(event.duration_ns) / 1e3);
+    durations[shown].push_back(static_cast<double>(event.duration_ns));
   }
   for (std::size_t i = 0; i < spans.size(); ++i) {
     const auto [begin, end] = spans[i];
@@ -155,14 +162,13 @@ std::map<std::uint32_t, Json> complete_details(const analysis::Run& run,
     const std::ranges::subrange inside(details.lower_bound(window.begin), details.lower_bound(window.end));
     if (inside.empty()) continue;
     const trace::Range points{inside.front().first, inside.back().first + 1};
-    run.visit({{"points/launch", "ops/name", "ops/variant", "events/iteration", "events/start_ns",
-                "events/duration_ns"},
-               points},
-              [&](const analysis::RankTrace& rank) {
-                for (auto& [point, detail] : inside) {
-                  if (point < rank.first_point + rank.points.size()) detail.add_rank(rank);
-                }
-              });
+    run.visit(
+        {{"points/launch", "ops/point", "events/iteration", "events/start_ns", "events/duration_ns"}, points},
+        [&](const analysis::RankTrace& rank) {
+          for (auto& [point, detail] : inside) {
+            if (point < rank.first_point + rank.points.size()) detail.add_rank(rank);
+          }
+        });
     std::map<int, analysis::RankTrace> ranks;
     for (const auto& [point, detail] : inside) {
       const std::vector<int> wanted = detail.timeline_ranks();

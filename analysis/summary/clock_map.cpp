@@ -11,10 +11,6 @@ ClockMap::ClockMap(std::span<const trace::Clock> rows, std::int32_t launch) {
   std::ranges::stable_sort(syncs_, {}, &trace::Clock::local_ns);
 }
 
-std::int64_t ClockMap::common_ns(std::int64_t local_ns) const {
-  return segment(local_ns).common_ns(local_ns);
-}
-
 std::int64_t ClockMap::error_ns(std::int64_t local_ns) const { return segment(local_ns).error_ns; }
 
 ClockMap::Segment ClockMap::segment(std::int64_t local_ns) const {

@@ -17,7 +17,11 @@ class ClockMap {
 
   /// Without a synchronisation, times map to themselves and the error is the largest number.
   [[nodiscard]] bool known() const { return !syncs_.empty(); }
-  [[nodiscard]] std::int64_t common_ns(std::int64_t local_ns) const;
+  /// Quick for a time near the last one, which it remembers: give each thread a map of its own.
+  [[nodiscard]] std::int64_t common_ns(std::int64_t local_ns) const {
+    if (!last_.holds(local_ns)) last_ = segment(local_ns);
+    return last_.common_ns(local_ns);
+  }
   /// The larger error of the synchronisations around `local_ns`.
   [[nodiscard]] std::int64_t error_ns(std::int64_t local_ns) const;
 
@@ -42,6 +46,7 @@ class ClockMap {
 
  private:
   std::vector<trace::Clock> syncs_;
+  mutable Segment last_{.end_ns = std::numeric_limits<std::int64_t>::min()};
 };
 
 }  // namespace crosstalk::analysis

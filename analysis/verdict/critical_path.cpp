@@ -31,8 +31,11 @@ std::map<std::uint32_t, Stretch> iteration_stretches(const std::vector<Timeline>
   std::map<std::uint32_t, Stretch> stretches;
   for (const Timeline& timeline : ranks) {
     for (std::size_t track = 0; track < timeline.tracks.size(); ++track) {
+      auto next = stretches.begin();
       for (const trace::Event& event : timeline.tracks[track].events) {
-        Stretch& stretch = stretches.try_emplace(event.iteration, Stretch{event.iteration, 1}).first->second;
+        if (next == stretches.end() || next->first != event.iteration)
+          next = stretches.try_emplace(event.iteration, Stretch{event.iteration, 1}).first;
+        Stretch& stretch = next++->second;
         stretch.begin = std::min(stretch.begin, event.start_ns);
         if (stretch.last.event == nullptr || on_device(event).end > stretch.last.span().end) {
           stretch.last = {&timeline, track, &event};
@@ -44,11 +47,12 @@ std::map<std::uint32_t, Stretch> iteration_stretches(const std::vector<Timeline>
 }
 
 /// The middle half by length. Unlike medians of the parts, means over these add up.
-std::vector<Stretch> typical_stretches(const trace::Point& point, const std::vector<Timeline>& ranks) {
+std::vector<Stretch> typical_stretches(const trace::Point& point, std::span<const trace::Batch> batches,
+                                       const std::vector<Timeline>& ranks) {
   const std::string pacing = Fields(point.settings).text("pacing");
   std::vector<std::uint32_t> batch_starts;
-  for (const trace::Batch& batch : ranks.front().batches) {
-    if (batch.traced != 0) batch_starts.push_back(batch.first_iteration);
+  for (const trace::Batch& batch : batches) {
+    if (batch.traced != 0 && batch.variant.empty()) batch_starts.push_back(batch.first_iteration);
   }
   std::vector<Stretch> stretches;
   for (auto [iteration, stretch] : iteration_stretches(ranks)) {
@@ -84,7 +88,7 @@ class PathWalker {
     begin_ = stretch.begin;
     cursor_ = stretch.last.span().end;
     iterations_ += stretch.iterations;
-    add_compute_time(stretch);
+    walked_.push_back(stretch);
     std::optional<Node> node = stretch.last;
     // Edges of a damaged trace could form a cycle.
     for (std::size_t left = events_; node && cursor_ > begin_ && left > 0; --left) {
@@ -104,7 +108,7 @@ class PathWalker {
     path.unissued_ns = sum_.unissued_ns / iterations_;
     const double devices = static_cast<double>(ranks_.size()) * ranks_.front().devices;
     if (path.total_ns > 0) {
-      path.bubble = std::max(0.0, 1 - (computing_ns_ / iterations_ / devices / path.total_ns));
+      path.bubble = std::max(0.0, 1 - (computing_ns() / iterations_ / devices / path.total_ns));
     }
     for (const auto& [rank, ns] : late_) {
       if (ns > 0) path.late.push_back({rank, ns / iterations_});
@@ -135,18 +139,31 @@ class PathWalker {
     return first;
   }
 
-  void add_compute_time(const Stretch& stretch) {
+  /// Of all devices, in the stretches that were walked. Ranks come first, since one's events fit in the
+  /// cache.
+  [[nodiscard]] double computing_ns() const {
+    double total = 0;
+    std::vector<Span> spans;
     for (const Timeline& timeline : ranks_) {
-      std::vector<std::vector<Span>> by_device(static_cast<std::size_t>(timeline.devices));
+      std::map<int, std::vector<const Track*>> by_device;
       for (const Track& track : timeline.tracks) {
-        for (std::uint32_t i = 0; track.op->role == "compute" && i < stretch.iterations; ++i) {
-          const trace::Event* event = track.event(stretch.first + i);
-          if (event != nullptr) {
-            by_device.at(static_cast<std::size_t>(track.op->device)).push_back(on_device(*event));
-          }
+        if (track.op->role == "compute" && track.together()) by_device[track.op->device].push_back(&track);
+      }
+      for (const auto& [device, tracks] : by_device) {
+        for (const Stretch& stretch : walked_) {
+          spans.clear();
+          for (const Track* track : tracks) add_spans(*track, stretch, spans);
+          total += static_cast<double>(spans.size() == 1 ? std::max<std::int64_t>(spans[0].length(), 0)
+                                                         : Coverage(spans).length());
         }
       }
-      for (const auto& spans : by_device) computing_ns_ += static_cast<double>(Coverage(spans).length());
+    }
+    return total;
+  }
+
+  static void add_spans(const Track& track, const Stretch& stretch, std::vector<Span>& spans) {
+    for (std::uint32_t i = 0; i < stretch.iterations; ++i) {
+      if (const trace::Event* event = track.event(stretch.first + i)) spans.push_back(on_device(*event));
     }
   }
 
@@ -156,20 +173,18 @@ class PathWalker {
   std::int64_t begin_ = 0;
   std::int64_t cursor_ = 0;
   double iterations_ = 0;
-  double computing_ns_ = 0;
+  std::vector<Stretch> walked_;
   CriticalPath sum_;
   std::map<int, double> late_;
   Buckets<std::string, double> steps_;
 };
 
-/// Keeps the events of all lanes together, in as many first iterations as fit in memory on all ranks.
+/// Keeps as many first iterations as fit in memory on all ranks.
 void trim_events(Timeline& timeline, std::size_t ranks, std::uint64_t most_iterations) {
   const std::uint64_t iterations = std::min(
       most_iterations, std::max<std::uint64_t>(4, events_in_memory / ranks / timeline.tracks.size()));
   for (Track& track : timeline.tracks) {
-    std::erase_if(track.events, [&](const trace::Event& event) {
-      return !track.together() || event.iteration >= iterations;
-    });
+    std::erase_if(track.events, [&](const trace::Event& event) { return event.iteration >= iterations; });
     track.events.shrink_to_fit();
   }
 }
@@ -179,6 +194,11 @@ void trim_events(Timeline& timeline, std::size_t ranks, std::uint64_t most_itera
 std::vector<std::optional<CriticalPath>> critical_paths(const Run& run, std::span<const std::uint32_t> points,
                                                         std::uint32_t most_iterations) {
   std::vector<std::optional<CriticalPath>> paths(points.size());
+  if (points.empty()) return paths;
+  // All ranks have the same batches.
+  std::vector<trace::Batch> batches =
+      run.read(run.lead().header.rank, {{"batches"}, {points.front(), points.back() + 1}}).batches;
+  std::ranges::stable_sort(batches, {}, &trace::Batch::point);
   std::vector<std::vector<Timeline>> timelines(points.size());
   const auto keep = [&](std::size_t index, Timeline& timeline) {
     if (run.points()[points[index]].status != "ok" || timeline.tracks.empty()) return;
@@ -189,13 +209,18 @@ std::vector<std::optional<CriticalPath>> critical_paths(const Run& run, std::spa
     const std::vector<Timeline> ranks = std::move(timelines[index]);
     if (ranks.empty()) return;
     const trace::Point& point = run.points()[points[index]];
-    const std::vector<Stretch> stretches = typical_stretches(point, ranks);
+    const std::vector<Stretch> stretches = typical_stretches(
+        point, std::ranges::equal_range(batches, points[index], {}, &trace::Batch::point), ranks);
     if (stretches.empty()) return;
     PathWalker walker(point, ranks);
     for (const Stretch& stretch : stretches) walker.walk(stretch);
     paths[index] = walker.mean();
   };
-  visit_timelines(run, points, {.rank = keep, .done = analyse});
+  visit_timelines(run, points,
+                  {.columns = {"ops/group", "ops/sends_to", "ops/receives_from", "events"},
+                   .together_only = true,
+                   .rank = keep,
+                   .done = analyse});
   return paths;
 }
 

@@ -91,9 +91,13 @@ class Coincidence {
           timeline.spans(device, [&](const Track& track) { return sides.computes(track); }));
       for (const Track& track : timeline.tracks) {
         if (!track.together() || track.op->device != device || !sides.communicates(track)) continue;
+        auto next = sums_.begin();
         for (const trace::Event& event : track.events) {
-          sums_[event.iteration].first += compute.within(on_device(event));
-          sums_[event.iteration].second += event.duration_ns;
+          if (next == sums_.end() || next->first != event.iteration)
+            next = sums_.try_emplace(event.iteration).first;
+          auto& [beside_compute, all] = next++->second;
+          beside_compute += compute.within(on_device(event));
+          all += event.duration_ns;
         }
       }
     }
@@ -136,7 +140,10 @@ std::vector<std::optional<Overlap>> overlaps(const Run& run, std::span<const std
   });
   visit_timelines(
       run, rows,
-      {.rank = [&](std::size_t i, Timeline& timeline) { found[i].coincidence.add(timeline, found[i].sides); },
+      {.columns = {},
+       .together_only = true,
+       .sums_ranks = true,
+       .rank = [&](std::size_t i, Timeline& timeline) { found[i].coincidence.add(timeline, found[i].sides); },
        .done =
            [&](std::size_t i) {
              found[i].overlap->coincident = std::exchange(found[i].coincidence, {}).share();

@@ -10,10 +10,14 @@ std::int64_t common_length(Span a, Span b) {
 
 Coverage::Coverage(const std::vector<Span>& spans, int depth) {
   std::vector<std::pair<std::int64_t, int>> changes;
+  changes.reserve(2 * spans.size());
   for (const Span& span : spans) {
-    if (span.length() > 0) changes.insert(changes.end(), {{span.begin, 1}, {span.end, -1}});
+    if (span.length() > 0) {
+      changes.emplace_back(span.begin, 1);
+      changes.emplace_back(span.end, -1);
+    }
   }
-  std::ranges::sort(changes);
+  if (!std::ranges::is_sorted(changes)) std::ranges::sort(changes);
   int open = 0;
   for (const auto& [time, change] : changes) {
     if (change < 0 && open == depth) pieces_.back().end = time;

@@ -20,11 +20,14 @@ std::vector<int> peers_in(const std::string& json) {
 /// Sorts the rows that a rank has of some points into one timeline for each.
 class TimelineSorter {
  public:
-  TimelineSorter(const Run& run, const RankTrace& trace, std::span<const std::uint32_t> points)
+  TimelineSorter(const Run& run, const RankTrace& trace, std::span<const std::uint32_t> points,
+                 bool together_only)
       : trace_(trace), points_(points), by_op_(trace.ops.size()) {
     for (const std::uint32_t point : points) {
-      if (point - trace.first_point >= trace.points.size()) break;  // the rank was killed before it
-      start(run, point);
+      // The rank was killed before the point, or before it saved the resumed launch's attempt at it.
+      if (point - trace.first_point >= trace.points.size()) break;
+      if (trace.point(point).launch != run.points()[point].launch) break;
+      start(run, point, together_only);
     }
     deal(trace.events, &Track::events, {&trace::Event::start_ns, &trace::Event::issue_ns});
     deal(trace.calls, &Track::calls, {});
@@ -47,7 +50,7 @@ class TimelineSorter {
     std::size_t point = 0;
   };
 
-  void start(const Run& run, std::uint32_t point) {
+  void start(const Run& run, std::uint32_t point, bool together_only) {
     clocks_.emplace_back(trace_.clock, trace_.point(point).launch);
     Timeline& timeline = timelines_.emplace_back();
     timeline.rank = trace_.header.rank;
@@ -65,6 +68,7 @@ class TimelineSorter {
           .collective = ops[i].role == "communication" && own.sends_to.empty() && own.receives_from.empty(),
           .sends_to = peers_in(own.sends_to),
           .receives_from = peers_in(own.receives_from)};
+      if (together_only && !timeline.tracks[i].together()) continue;
       by_op_[timeline.first_op + i - trace_.first_op] = {&timeline.tracks[i], timelines_.size() - 1};
     }
   }
@@ -77,11 +81,16 @@ class TimelineSorter {
   template <typename Row>
   void deal(const std::vector<Row>& rows, std::vector<Row> Track::* table,
             std::initializer_list<std::int64_t Row::*> times) {
-    for (Row row : rows) {
-      const Destination& to = by_op_.at(row.op - trace_.first_op);
+    std::vector<std::size_t> counts(by_op_.size());
+    for (const Row& row : rows) ++counts.at(row.op - trace_.first_op);
+    for (std::size_t op = 0; op < counts.size(); ++op) {
+      if (by_op_[op].track != nullptr) (by_op_[op].track->*table).reserve(counts[op]);
+    }
+    for (const Row& row : rows) {
+      const Destination& to = by_op_[row.op - trace_.first_op];
       if (to.track == nullptr) continue;
-      for (const auto time : times) row.*time = clocks_[to.point].common_ns(row.*time);
-      (to.track->*table).push_back(row);
+      Row& dealt = (to.track->*table).emplace_back(row);
+      for (const auto time : times) dealt.*time = clocks_[to.point].common_ns(row.*time);
     }
   }
 
@@ -103,6 +112,10 @@ class TimelineSorter {
 }  // namespace
 
 const trace::Event* Track::event(std::int64_t iteration) const {
+  if (const auto place = static_cast<std::size_t>(iteration);
+      place < events.size() && events[place].iteration == iteration) {
+    return &events[place];
+  }
   const auto found = std::ranges::lower_bound(events, iteration, {}, &trace::Event::iteration);
   return found != events.end() && found->iteration == iteration ? &*found : nullptr;
 }
@@ -118,19 +131,20 @@ std::vector<Span> Timeline::spans(int device, const std::function<bool(const Tra
 
 void visit_timelines(const Run& run, std::span<const std::uint32_t> points, const TimelineVisitor& visitor) {
   if (points.empty()) return;
-  trace::Selection selection{{"points/launch", "ops/bytes", "ops/count", "ops/group", "ops/sends_to",
-                              "ops/receives_from", "events", "batches", "clock"}};
-  selection.tables.insert(selection.tables.end(), visitor.tables.begin(), visitor.tables.end());
+  trace::Selection selection{
+      {"points/launch", "ops/point", "events/iteration", "events/start_ns", "events/duration_ns", "clock"}};
+  for (const auto* more : {&visitor.tables, &visitor.columns})
+    selection.tables.insert(selection.tables.end(), more->begin(), more->end());
   std::size_t first = 0;
-  // Each window opens every file again, which in a large job costs far more than the rows that it brings.
-  const std::uint64_t share = events_in_memory / run.ranks().size();
+  // Each window unpacks whole chunks of every file, which in a large job hold far more than its rows.
+  const std::uint64_t share = events_in_memory / (visitor.sums_ranks ? run.workers() : run.ranks().size());
   const std::uint64_t events_a_rank = std::clamp<std::uint64_t>(4096, share, 8 * share);
   for (const trace::Range window : run.windows(events_a_rank, {points.front(), points.back() + 1})) {
     const auto end = static_cast<std::size_t>(std::ranges::lower_bound(points, window.end) - points.begin());
     if (end == first) continue;
     selection.points = {points[first], points[end - 1] + 1};
     run.visit(selection, [&](RankTrace& trace) {
-      TimelineSorter sorter(run, trace, points.subspan(first, end - first));
+      TimelineSorter sorter(run, trace, points.subspan(first, end - first), visitor.together_only);
       std::size_t index = first;
       for (Timeline& timeline : sorter.timelines()) visitor.rank(index++, timeline);
     });

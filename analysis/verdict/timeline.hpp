@@ -61,10 +61,18 @@ constexpr std::uint64_t events_in_memory = 2'000'000;
 struct TimelineVisitor {
   /// Tables to read besides events and batches: "calls", "handoffs", "residency", "threads", "telemetry".
   std::vector<std::string_view> tables;
+  /// Each column costs time in every file, so a visitor may do without some of these. An event always has its
+  /// iteration, start and duration.
+  std::vector<std::string_view> columns = {"ops/bytes",         "ops/count", "ops/group", "ops/sends_to",
+                                           "ops/receives_from", "events",    "batches"};
+  /// Leaves empty the tracks of lanes that ran alone.
+  bool together_only = false;
+  /// `rank` keeps nothing for each rank, so a large job's points need not come a few at a time.
+  bool sums_ranks = false;
   /// For each point, by its index in `points`, and each rank that has it. One call at a time.
   std::function<void(std::size_t index, Timeline&)> rank;
-  /// Optional: all ranks of the point have been seen. Between two of these calls come the timelines of at
-  /// most events_in_memory events (eight times that in a large job), or of one point.
+  /// Optional: all ranks of the point have been seen. Unless `sums_ranks`, between two of these calls come
+  /// the timelines of at most events_in_memory events (eight times that in a large job), or of one point.
   std::function<void(std::size_t index)> done;
 };
 
