@@ -46,7 +46,7 @@ void record_kernels() {
 LoopTimes time_hand_loop(const HandLoop& loop, int batches) {
   const auto gpu = device::open_device(device::Backend::cuda, 0);
   // Streams differ from each other by 1% or more, and this is the only one that the executor can share.
-  const auto lane = gpu->make_lane({device::LaneOptions::Stream::legacy});
+  const auto lane = gpu->make_lane({StreamKind::legacy});
   auto* stream = static_cast<cudaStream_t>(lane->native());
   const device::Buffer pinned = gpu->allocate(device::Memory::pinned, sizeof(std::uint32_t));
   auto& gate = *reinterpret_cast<std::uint32_t*>(pinned.get());
