@@ -88,6 +88,8 @@ void CudaLane::copy(void* to, const void* from, std::int64_t bytes) {
                       stream());
 }
 
+cublasStatus_t CudaLane::destroy_blas(cublasHandle_t handle) { return blas().cublasDestroy_v2(handle); }
+
 cublasHandle_t CudaLane::blas_handle() {
   if (blas_) return blas_.get();
   // With a workspace of its own, cuBLAS allocates nothing later, in a graph or behind a gate.

@@ -59,7 +59,7 @@ class CudaLane final : public Lane {
   }
 
  private:
-  static cublasStatus_t destroy_blas(cublasHandle_t handle) { return blas().cublasDestroy_v2(handle); }
+  static cublasStatus_t destroy_blas(cublasHandle_t handle);  // not inline, which conda's flags would hide
   cublasHandle_t blas_handle();
   CUfunction function_of(const Kernel& kernel, bool stamped);
 
