@@ -114,9 +114,7 @@ class BestJudge {
   /// The samples of each fresh measurement of a point.
   [[nodiscard]] std::vector<std::vector<double>> repeats(const Measured& point) const {
     std::vector<std::vector<double>> rounds;
-    for (const Measured& again : sweep_.follow_ups()) {
-      if (sweep_.point(again).params == sweep_.point(point).params) rounds.push_back(samples(again));
-    }
+    for (const Measured* again : sweep_.repeats(point)) rounds.push_back(samples(*again));
     std::erase(rounds, std::vector<double>{});
     return rounds;
   }

@@ -17,5 +17,6 @@ Verdict judge_calls(const Sweep& sweep, const Args& keys);
 Verdict judge_concurrency(const Sweep& sweep, const Args& keys);
 Verdict judge_timers(const Sweep& sweep, const Args& keys);
 Verdict judge_pipeline(const Sweep& sweep, const Args& keys);
+std::vector<std::string> pipeline_follow_ups(const Sweep& sweep, const Args& keys);
 
 }  // namespace crosstalk::analysis

@@ -28,9 +28,10 @@ Verdict on_sweep(const Run& run, std::string_view scenario, const Args& keys) {
   return verdict;
 }
 
+template <std::vector<std::string> (*Wanted)(const Sweep&, const Args&)>
 std::vector<std::string> confirmations(const Run& run, std::string_view scenario, const Args& keys) {
   if (keys.integer("confirm") == 0) return {};
-  return best_follow_ups(Sweep(run, scenario, keys.names("where")), keys);
+  return Wanted(Sweep(run, scenario, keys.names("where")), keys);
 }
 
 }  // namespace
@@ -49,7 +50,7 @@ std::span<const VerdictKind> verdict_kinds() {
              {"along", text, "", "another axis: say from which of its values the default loses"},
              {"confirm", integer, "0", "times to measure the default and the winner afresh", {}, 0, 100}})},
        on_sweep<judge_best>,
-       confirmations},
+       confirmations<best_follow_ups>},
       {{"overlap", "time saved, exposed communication and each side's slowdown; needs `isolate`",
         verdict_keys({})},
        on_sweep<judge_overlap>},
@@ -80,8 +81,10 @@ std::span<const VerdictKind> verdict_kinds() {
       {{"timers", "each timer's bias on a `spin` and against stamps, and its cost", verdict_keys({})},
        on_sweep<judge_timers>},
       {{"pipeline", "layouts of the same ops against the ideal pipeline, and why one loses its overlap",
-        verdict_keys({axis, margin})},
-       on_sweep<judge_pipeline>},
+        verdict_keys(
+            {axis, margin, {"confirm", integer, "0", "times to measure each loser afresh", {}, 0, 100}})},
+       on_sweep<judge_pipeline>,
+       confirmations<pipeline_follow_ups>},
       {{"health",
         "the devices, links and nodes that stand out from their peers; suspects are measured again alone",
         {verdict_keys({}).front(), margin}},

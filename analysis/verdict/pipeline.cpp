@@ -117,6 +117,17 @@ std::string lost_overlap_cause(const trace::Point& point, const Layout& layout, 
   return "ops wait for each other that could run side by side";
 }
 
+/// Each layout in its quickest measurement. Other users of the host can slow a whole one, but speed none up.
+std::vector<Figure> quickest_times(const Sweep& sweep, const Contest& contest) {
+  std::vector<Figure> times = iteration_figures(contest);
+  for (std::size_t i = 0; i < times.size(); ++i) {
+    for (const Measured* again : sweep.repeats(*contest.points[i]))
+      times[i] =
+          std::ranges::min(times[i], median_figure(iteration_times(again->samples)), {}, &Figure::value);
+  }
+  return times;
+}
+
 class PipelineJudge {
  public:
   PipelineJudge(const Sweep& sweep, const Args& keys)
@@ -154,7 +165,7 @@ class PipelineJudge {
   void add(const Contest& contest) {
     const Layout stages = quickest_stages(contest, layouts_);
     if (stages.busy_ns() <= 0) return;
-    const std::vector<Figure> times = iteration_figures(contest);
+    const std::vector<Figure> times = quickest_times(sweep_, contest);
     const Ranking ranking = rank_times(times, margin_);
     Cases& leaders = leaders_[leaders_text(contest, ranking)];
     all_.push_back(leaders.places.emplace_back(contest.place));
@@ -208,5 +219,20 @@ class PipelineJudge {
 }  // namespace
 
 Verdict judge_pipeline(const Sweep& sweep, const Args& keys) { return PipelineJudge(sweep, keys).verdict(); }
+
+std::vector<std::string> pipeline_follow_ups(const Sweep& sweep, const Args& keys) {
+  std::vector<std::string> params;
+  const std::vector<Contest> contests = sweep.contests(keys.names("axis"));
+  for (int round = 0; round < keys.integer("confirm"); ++round) {
+    for (const Contest& contest : contests) {
+      const std::vector<Figure> times = iteration_figures(contest);
+      const double level = std::ranges::min(times, {}, &Figure::value).value * (1 + keys.fraction("margin"));
+      for (std::size_t i = 0; i < times.size(); ++i) {
+        if (times[i].value > level) params.push_back(sweep.point(*contest.points[i]).params);
+      }
+    }
+  }
+  return params;
+}
 
 }  // namespace crosstalk::analysis

@@ -56,6 +56,14 @@ Sweep::Sweep(const Run& run, std::string_view scenario, const Names& where) : ru
   });
 }
 
+std::vector<const Measured*> Sweep::repeats(const Measured& measured) const {
+  std::vector<const Measured*> found;
+  for (const Measured& again : follow_ups_) {
+    if (point(again).params == point(measured).params) found.push_back(&again);
+  }
+  return found;
+}
+
 std::vector<std::uint32_t> Sweep::rows() const {
   std::vector<std::uint32_t> rows(points_.size());
   std::ranges::transform(points_, rows.begin(), &Measured::row);

@@ -41,7 +41,8 @@ class Sweep {
 
   [[nodiscard]] const Run& run() const { return *run_; }
   [[nodiscard]] const std::vector<Measured>& points() const { return points_; }
-  [[nodiscard]] const std::vector<Measured>& follow_ups() const { return follow_ups_; }
+  /// The fresh measurements of a point that a verdict asked for, in their order.
+  [[nodiscard]] std::vector<const Measured*> repeats(const Measured& measured) const;
   [[nodiscard]] std::vector<std::uint32_t> rows() const;
   [[nodiscard]] std::vector<Place> places() const;
   [[nodiscard]] const trace::Point& point(const Measured& measured) const {

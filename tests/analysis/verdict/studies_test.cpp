@@ -227,12 +227,13 @@ TEST(Timers, GivesEachOnesBiasAndCost) {
 /// A kernel and a copy of 100 us each, of which `hidden` are side by side. Ten iterations ideally take 110 us
 /// each.
 void add_layout(Study& study, const std::string& label, std::int64_t hidden, std::string_view lanes,
-                std::string_view memory = "pinned") {
+                std::string_view memory = "pinned", bool follow_up = false) {
   OpSpec out = on_lane(host_copy("out", memory, true, 8, constant(100 * us)), "copy");
   out.delay = constant((100 - hidden) * us);
   study.add({.label = label,
              .ops = {compute("kernel", 100 * us), out},
-             .settings = fmt::format(R"({{"pacing":"free","lanes":{}}})", lanes)});
+             .settings = fmt::format(R"({{"pacing":"free","lanes":{}}})", lanes)},
+            follow_up);
 }
 
 constexpr const char* by_layout = R"("kind":"pipeline","axis":["layout"],"margin":0.1)";
@@ -245,6 +246,24 @@ TEST(Pipeline, SaysNoDifferenceWhenThereIsNone) {
   EXPECT_THAT(verdict.sentences, ElementsAre("In this run, there is no difference (within 10%) between the "
                                              "layouts, at 1.00x to 1.02x the ideal pipeline's time."));
   EXPECT_EQ(cell(verdict, 0, 0, "ideal"), "110 us");
+}
+
+TEST(Pipeline, ALayoutLosesOnlyIfItDoesSoAgain) {
+  const std::string confirmed = std::string(by_layout) + R"(,"confirm":1)";
+  Study study;
+  add_layout(study, "layout=turns", 90, R"([{"streams":2}])");
+  add_layout(study, "layout=disturbed", 50, "[{},{}]");
+  add_layout(study, "layout=level", 85, "[{},{}]");
+  add_layout(study, "layout=serial", 0, R"([{"streams":1}])");
+  EXPECT_THAT(analysis::follow_ups(study.run(confirmed), "test"),
+              ElementsAre(R"({"layout":"disturbed"})", R"({"layout":"serial"})"));
+  add_layout(study, "layout=disturbed", 90, "[{},{}]", "pinned", true);
+  add_layout(study, "layout=serial", 0, R"([{"streams":1}])", "pinned", true);
+  EXPECT_THAT(
+      study.verdict(confirmed).answers,
+      ElementsAre(
+          "In this run: layout=serial loses, and there is no difference (within 10%) between the others",
+          "For layout=serial: one stream runs its ops in turn"));
 }
 
 TEST(Pipeline, NamesWhyALayoutLosesItsOverlap) {
