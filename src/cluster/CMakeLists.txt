@@ -5,7 +5,7 @@ crosstalk_library(nvml
 crosstalk_library(cluster
   SOURCES clock_sync.cpp cpu_binding.cpp gpu_binding.cpp launch_info.cpp launcher.cpp placement.cpp signals.cpp
           watchdog.cpp world.cpp
-  USES crosstalk::core crosstalk::device crosstalk::nvml MPI::MPI_CXX nlohmann_json::nlohmann_json
+  USES crosstalk::nvml crosstalk::transport nlohmann_json::nlohmann_json
   PRIVATE crosstalk::version deps::hwloc)
 # Ranks compare their programs by this id.
 target_link_options(crosstalk_cluster INTERFACE LINKER:--build-id)

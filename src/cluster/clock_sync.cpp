@@ -64,7 +64,7 @@ ClockLinks clock_links(std::span<const int> node_of_rank, int rank) {
 ClockSync::ClockSync(const World& world)
     : links_(clock_links(world.node_of_rank(), world.rank())), clock_id_(identify_clock(world)) {
   // Its own communicator, so that no ping can match a measured message. MPI_Finalize frees it.
-  check_mpi(MPI_Comm_dup(world.comm(), &comm_), "MPI_Comm_dup");
+  CROSSTALK_MPI_CALL(MPI_Comm_dup, world.comm(), &comm_);
 }
 
 ClockReading ClockSync::measure() const {
@@ -80,9 +80,8 @@ ClockReading ClockSync::ask_parent() const {
     more = ping < fewest_pings || (ping < most_pings && since(began_ns) < ping_budget) ? 1 : 0;
     Pong pong{};
     const std::int64_t sent_ns = now_ns();
-    check_mpi(MPI_Sendrecv(&more, 1, MPI_INT, links_.parent, clock_tag, &pong, sizeof pong, MPI_BYTE,
-                           links_.parent, clock_tag, comm_, MPI_STATUS_IGNORE),
-              "MPI_Sendrecv");
+    CROSSTALK_MPI_CALL(MPI_Sendrecv, &more, 1, MPI_INT, links_.parent, clock_tag, &pong, sizeof pong,
+                       MPI_BYTE, links_.parent, clock_tag, comm_, MPI_STATUS_IGNORE);
     const std::int64_t back_ns = now_ns();
     if (ping == 1) began_ns = back_ns;
 
@@ -102,9 +101,9 @@ ClockReading ClockSync::ask_parent() const {
 
 void ClockSync::serve(int child, const ClockReading& own) const {
   for (int more = 1; more != 0;) {
-    check_mpi(MPI_Recv(&more, 1, MPI_INT, child, clock_tag, comm_, MPI_STATUS_IGNORE), "MPI_Recv");
+    CROSSTALK_MPI_CALL(MPI_Recv, &more, 1, MPI_INT, child, clock_tag, comm_, MPI_STATUS_IGNORE);
     const Pong pong{now_ns(), own, clock_id_};
-    check_mpi(MPI_Send(&pong, sizeof pong, MPI_BYTE, child, clock_tag, comm_), "MPI_Send");
+    CROSSTALK_MPI_CALL(MPI_Send, &pong, sizeof pong, MPI_BYTE, child, clock_tag, comm_);
   }
 }
 

@@ -54,7 +54,7 @@ std::string build_name() {
 std::map<std::string, std::string> versions(const device::Inventory& inventory) {
   std::array<char, MPI_MAX_LIBRARY_VERSION_STRING> mpi{};
   int length = 0;
-  check_mpi(MPI_Get_library_version(mpi.data(), &length), "MPI_Get_library_version");
+  CROSSTALK_MPI_CALL(MPI_Get_library_version, mpi.data(), &length);
   utsname system{};
   uname(&system);
   std::map<std::string, std::string> all = inventory.versions;

@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <array>
 #include <climits>
 #include <cstdlib>
 #include <filesystem>
@@ -20,23 +19,27 @@ namespace {
 std::vector<std::string> collect_bytes(MPI_Comm comm, std::string_view bytes, bool everywhere) {
   int rank = 0;
   int size = 0;
-  check_mpi(MPI_Comm_rank(comm, &rank), "MPI_Comm_rank");
-  check_mpi(MPI_Comm_size(comm, &size), "MPI_Comm_size");
+  CROSSTALK_MPI_CALL(MPI_Comm_rank, comm, &rank);
+  CROSSTALK_MPI_CALL(MPI_Comm_size, comm, &size);
   const int length = static_cast<int>(bytes.size());
   std::vector<int> lengths(everywhere || rank == 0 ? size : 0);
-  check_mpi(everywhere ? MPI_Allgather(&length, 1, MPI_INT, lengths.data(), 1, MPI_INT, comm)
-                       : MPI_Gather(&length, 1, MPI_INT, lengths.data(), 1, MPI_INT, 0, comm),
-            "MPI_Gather");
+  if (everywhere) {
+    CROSSTALK_MPI_CALL(MPI_Allgather, &length, 1, MPI_INT, lengths.data(), 1, MPI_INT, comm);
+  } else {
+    CROSSTALK_MPI_CALL(MPI_Gather, &length, 1, MPI_INT, lengths.data(), 1, MPI_INT, 0, comm);
+  }
   const std::int64_t total = std::accumulate(lengths.begin(), lengths.end(), std::int64_t{0});
   if (total > INT_MAX) throw RunError("the ranks' descriptions exceed the 2 GiB that MPI can gather");
   std::vector<int> offsets(lengths.size());
   std::exclusive_scan(lengths.begin(), lengths.end(), offsets.begin(), 0);
   std::string all(total, '\0');
-  check_mpi(everywhere ? MPI_Allgatherv(bytes.data(), length, MPI_CHAR, all.data(), lengths.data(),
-                                        offsets.data(), MPI_CHAR, comm)
-                       : MPI_Gatherv(bytes.data(), length, MPI_CHAR, all.data(), lengths.data(),
-                                     offsets.data(), MPI_CHAR, 0, comm),
-            "MPI_Gatherv");
+  if (everywhere) {
+    CROSSTALK_MPI_CALL(MPI_Allgatherv, bytes.data(), length, MPI_CHAR, all.data(), lengths.data(),
+                       offsets.data(), MPI_CHAR, comm);
+  } else {
+    CROSSTALK_MPI_CALL(MPI_Gatherv, bytes.data(), length, MPI_CHAR, all.data(), lengths.data(),
+                       offsets.data(), MPI_CHAR, 0, comm);
+  }
   std::vector<std::string> pieces;
   pieces.reserve(lengths.size());
   for (std::size_t i = 0; i < lengths.size(); ++i) pieces.push_back(all.substr(offsets[i], lengths[i]));
@@ -45,12 +48,12 @@ std::vector<std::string> collect_bytes(MPI_Comm comm, std::string_view bytes, bo
 
 void start_mpi() {
   int provided = 0;
-  check_mpi(MPI_Init_thread(nullptr, nullptr, MPI_THREAD_MULTIPLE, &provided), "MPI_Init_thread");
+  CROSSTALK_MPI_CALL(MPI_Init_thread, nullptr, nullptr, MPI_THREAD_MULTIPLE, &provided);
   if (provided < MPI_THREAD_MULTIPLE) {
     throw RunError("this MPI does not give MPI_THREAD_MULTIPLE; use one that was built with thread support");
   }
-  check_mpi(MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN), "MPI_Comm_set_errhandler");
-  check_mpi(MPI_Comm_set_errhandler(MPI_COMM_SELF, MPI_ERRORS_RETURN), "MPI_Comm_set_errhandler");
+  CROSSTALK_MPI_CALL(MPI_Comm_set_errhandler, MPI_COMM_WORLD, MPI_ERRORS_RETURN);
+  CROSSTALK_MPI_CALL(MPI_Comm_set_errhandler, MPI_COMM_SELF, MPI_ERRORS_RETURN);
 }
 
 void refuse_unjoined_tasks(int size) {
@@ -67,14 +70,6 @@ void refuse_unjoined_tasks(int size) {
 }
 
 }  // namespace
-
-void check_mpi(int code, const char* call) {
-  if (code == MPI_SUCCESS) return;
-  std::array<char, MPI_MAX_ERROR_STRING> text{};
-  int length = 0;
-  MPI_Error_string(code, text.data(), &length);
-  throw RunError(fmt::format("{}: {}", call, text.data()));
-}
 
 void prepare_process() {
   device::prepare_environment();
@@ -94,15 +89,14 @@ void prepare_process() {
 
 World::World() : comm_(MPI_COMM_WORLD) {
   start_mpi();
-  check_mpi(MPI_Comm_rank(comm_, &rank_), "MPI_Comm_rank");
-  check_mpi(MPI_Comm_size(comm_, &size_), "MPI_Comm_size");
+  CROSSTALK_MPI_CALL(MPI_Comm_rank, comm_, &rank_);
+  CROSSTALK_MPI_CALL(MPI_Comm_size, comm_, &size_);
   refuse_unjoined_tasks(size_);
 
-  check_mpi(MPI_Comm_split_type(comm_, MPI_COMM_TYPE_SHARED, rank_, MPI_INFO_NULL, &node_comm_),
-            "MPI_Comm_split_type");
-  check_mpi(MPI_Comm_rank(node_comm_, &local_rank_), "MPI_Comm_rank");
+  CROSSTALK_MPI_CALL(MPI_Comm_split_type, comm_, MPI_COMM_TYPE_SHARED, rank_, MPI_INFO_NULL, &node_comm_);
+  CROSSTALK_MPI_CALL(MPI_Comm_rank, node_comm_, &local_rank_);
   int leader = rank_;
-  check_mpi(MPI_Bcast(&leader, 1, MPI_INT, 0, node_comm_), "MPI_Bcast");
+  CROSSTALK_MPI_CALL(MPI_Bcast, &leader, 1, MPI_INT, 0, node_comm_);
   const std::vector<int> leaders = all_gather(leader);
   // Every rank knows every host, because any of them may have to name a dead one.
   std::vector<std::string> hosts = collect_bytes(comm_, leader == rank_ ? host_name() : "", true);
@@ -115,28 +109,28 @@ World::World() : comm_(MPI_COMM_WORLD) {
 }
 
 void World::finalize() {
-  check_mpi(MPI_Comm_free(&node_comm_), "MPI_Comm_free");
-  check_mpi(MPI_Finalize(), "MPI_Finalize");
+  CROSSTALK_MPI_CALL(MPI_Comm_free, &node_comm_);
+  transport::check_mpi(MPI_Finalize(), "MPI_Finalize");
 }
 
-void World::barrier() const { check_mpi(MPI_Barrier(comm_), "MPI_Barrier"); }
+void World::barrier() const { CROSSTALK_MPI_CALL(MPI_Barrier, comm_); }
 
 std::int64_t World::min(std::int64_t value) const {
-  check_mpi(MPI_Allreduce(MPI_IN_PLACE, &value, 1, MPI_INT64_T, MPI_MIN, comm_), "MPI_Allreduce");
+  CROSSTALK_MPI_CALL(MPI_Allreduce, MPI_IN_PLACE, &value, 1, MPI_INT64_T, MPI_MIN, comm_);
   return value;
 }
 
 std::vector<int> World::all_gather(int value) const {
   std::vector<int> values(size_);
-  check_mpi(MPI_Allgather(&value, 1, MPI_INT, values.data(), 1, MPI_INT, comm_), "MPI_Allgather");
+  CROSSTALK_MPI_CALL(MPI_Allgather, &value, 1, MPI_INT, values.data(), 1, MPI_INT, comm_);
   return values;
 }
 
 std::string World::broadcast(std::string bytes, int root) const {
   int length = static_cast<int>(bytes.size());
-  check_mpi(MPI_Bcast(&length, 1, MPI_INT, root, comm_), "MPI_Bcast");
+  CROSSTALK_MPI_CALL(MPI_Bcast, &length, 1, MPI_INT, root, comm_);
   bytes.resize(length);
-  check_mpi(MPI_Bcast(bytes.data(), length, MPI_CHAR, root, comm_), "MPI_Bcast");
+  CROSSTALK_MPI_CALL(MPI_Bcast, bytes.data(), length, MPI_CHAR, root, comm_);
   return bytes;
 }
 

@@ -11,6 +11,7 @@
 
 #include "core/error.hpp"
 #include "core/handle.hpp"
+#include "transport/mpi/calls.hpp"
 
 namespace crosstalk::cluster {
 
@@ -21,9 +22,6 @@ struct JobError : std::runtime_error {
       : runtime_error(message), status(exit_status) {}
   ExitStatus status;
 };
-
-/// Throws RunError with MPI's own text unless `code` is MPI_SUCCESS.
-void check_mpi(int code, const char* call);
 
 /// Sets the environment that MPI, hwloc and CUDA read once. Call it before any thread starts.
 void prepare_process();

@@ -136,8 +136,7 @@ bool Campaign::checkpoint() {
   if (synchronised_ns_ == 0 || since(synchronised_ns_) > synchronise_period) wishes |= synchronise;
   if (job_.recorder.at_risk() > publish_between_points) wishes |= save | synchronise;
   job_.guard.step("set-up");
-  cluster::check_mpi(MPI_Allreduce(MPI_IN_PLACE, &wishes, 1, MPI_UNSIGNED, MPI_BOR, job_.world.comm()),
-                     "MPI_Allreduce");
+  CROSSTALK_MPI_CALL(MPI_Allreduce, MPI_IN_PLACE, &wishes, 1, MPI_UNSIGNED, MPI_BOR, job_.world.comm());
   soak_over_ = (wishes & soak_over) != 0;
   if ((wishes & stop) != 0 || (soak_over_ && cycle_ > 0)) return false;
   if ((wishes & synchronise) != 0) synchronise_clocks();

@@ -106,7 +106,7 @@ def test_long_work_is_no_hang(crosstalk: Crosstalk, tmp_path: Path) -> None:
 def test_an_mpi_error_names_call_rank_and_host(crosstalk: Crosstalk, tmp_path: Path) -> None:
     result = with_faulty_mpi(crosstalk, "reduce-fails", *command(tmp_path, 3), "--timeout", "1h").wait(3)
     assert f"rank 1 on {HOST} failed" in result.stderr
-    assert "MPI_Reduce: " in result.stderr
+    assert "MPI_Reduce failed: " in result.stderr
     assert [rank["stalls"]["cause"].iloc[-1] for rank in read_ranks(tmp_path / "out")] == ["stopped", "error"]
     assert diagnosed_ranks(crosstalk) == [[1]]
 
