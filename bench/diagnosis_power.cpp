@@ -15,22 +15,23 @@ namespace {
 using namespace crosstalk;
 using namespace crosstalk::analysis;
 
-void print_row(const Simulated& settings, int runs, bool retest) {
+void print_row(const Simulated& settings, const NoisePool& noise, int runs, bool retest) {
   const int workers = static_cast<int>(std::max(1U, std::thread::hardware_concurrency()));
   std::vector<Outcome> outcomes(static_cast<std::size_t>(runs));
   std::vector<std::future<void>> work(static_cast<std::size_t>(workers));
   for (int worker = 0; worker < workers; ++worker) {
     work[worker] = std::async(std::launch::async, [&, worker] {
       for (int run = worker; run < runs; run += workers)
-        outcomes[run] = Simulation(settings, run).outcome(retest);
+        outcomes[run] = Simulation(settings, noise, run).outcome(retest);
     });
   }
   for (std::future<void>& part : work) part.get();
   const auto percent = [&](bool Outcome::* what) {
     return 100.0 * static_cast<double>(std::ranges::count(outcomes, true, what)) / runs;
   };
-  fmt::print("{:>6} {:>6} {:>11.1f}% {:>11.1f}% {:>12.2f}%\n", settings.ranks, runs,
-             percent(&Outcome::rank_named), percent(&Outcome::link_named), percent(&Outcome::false_alarm));
+  fmt::print("{:>6} {:>6} {:>11.1f}% {:>11.1f}% {:>11.2f}% {:>12.2f}%\n", settings.ranks, runs,
+             percent(&Outcome::rank_named), percent(&Outcome::link_named), percent(&Outcome::other_named),
+             percent(&Outcome::false_alarm));
   std::fflush(stdout);
 }
 
@@ -52,11 +53,12 @@ int main(int argc, char** argv) try {
   arguments.flag("--no-retest", no_retest, "Judge the sweep alone, without measuring suspects again");
   arguments.parse({"diagnosis_power --runs 200 --correlation 90%"});
   settings.correlation = std::min(parse_percent(correlation), 1.0);
+  const NoisePool noise(settings, 1 << 17);
 
-  fmt::print("{:>6} {:>6} {:>12} {:>12} {:>13}\n", "ranks", "runs", "rank named", "link named",
-             "false alarms");
+  fmt::print("{:>6} {:>6} {:>12} {:>12} {:>12} {:>13}\n", "ranks", "runs", "rank named", "link named",
+             "other named", "false alarms");
   for (settings.ranks = 64; settings.ranks <= most_ranks; settings.ranks *= 4)
-    print_row(settings, runs, !no_retest);
+    print_row(settings, noise, runs, !no_retest);
   return 0;
 } catch (const cli::HelpWanted& help) {
   fmt::print("{}", help.text);

@@ -1,6 +1,6 @@
 # The statistics alone, which need no trace.
 crosstalk_library(stragglers
-  SOURCES dips.cpp outliers.cpp scores.cpp stragglers.cpp
+  SOURCES dips.cpp outliers.cpp owners.cpp scores.cpp stragglers.cpp
   USES crosstalk::core)
 crosstalk_library(diagnose
   SOURCES checkup.cpp diagnose.cpp explain.cpp failures.cpp host_list.cpp read_survey.cpp surveyor.cpp tracks.cpp

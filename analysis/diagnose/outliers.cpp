@@ -35,11 +35,13 @@ double student_limit(double chance, double freedom) {
 }  // namespace
 
 double trimmed_mean(std::vector<double> values) {
-  std::ranges::sort(values);
   // Of three or four values, drop the extremes too: one of them may be wild.
-  const std::size_t cut = std::max<std::size_t>(values.size() / 5, values.size() > 2 ? 1 : 0);
-  const auto kept = std::span(values).subspan(cut, values.size() - (2 * cut));
-  return std::accumulate(kept.begin(), kept.end(), 0.0) / static_cast<double>(kept.size());
+  const auto cut = std::max<std::ptrdiff_t>(std::ssize(values) / 5, values.size() > 2 ? 1 : 0);
+  const auto first = values.begin() + cut;
+  const auto last = values.end() - cut;
+  std::nth_element(values.begin(), first, values.end());
+  std::nth_element(first, last, values.end());
+  return std::accumulate(first, last, 0.0) / static_cast<double>(last - first);
 }
 
 double lower_median(std::vector<double> values) {

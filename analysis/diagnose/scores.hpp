@@ -34,7 +34,11 @@ class Yardstick {
 
   [[nodiscard]] double excess(const Score& score) const { return score.excess - baseline_.centre; }
   [[nodiscard]] double limit(const Score& score) const;
-  [[nodiscard]] bool stands_out(const Score& score) const { return excess(score) > limit(score); }
+  /// For the mean of the score and a second measurement of the same subject.
+  [[nodiscard]] double limit_of_two(const Score& score) const;
+  [[nodiscard]] bool stands_out(const Score& score) const {
+    return excess(score) > usual_limit_ && excess(score) > limit(score);
+  }
   /// For a subject with the usual noise.
   [[nodiscard]] double usual_limit() const { return usual_limit_; }
   [[nodiscard]] double spread() const { return baseline_.spread; }
@@ -42,6 +46,7 @@ class Yardstick {
  private:
   Baseline baseline_;
   double chance_each_;
+  double least_;
   double usual_error_ = 0;
   double usual_limit_ = 0;
 };

@@ -4,6 +4,8 @@
 #include <cmath>
 #include <map>
 
+#include "analysis/diagnose/owners.hpp"
+
 namespace crosstalk::analysis {
 namespace {
 
@@ -12,7 +14,13 @@ constexpr double share_for_common_causes = 0.05;  // of the chance of a false al
 constexpr double doubtful_from = 0.7;             // of the limit
 constexpr std::size_t most_retests = 8;           // an aspect
 constexpr std::size_t controls = 4;
-constexpr std::size_t partners_to_blame_an_end = 3;
+
+/// Counting from the fastest.
+const Score& nth_score(Owner& owner, std::size_t n) {
+  std::ranges::nth_element(owner.scores, owner.scores.begin() + static_cast<std::ptrdiff_t>(n), {},
+                           &Score::excess);
+  return *owner.scores[n];
+}
 
 /// One aspect's scores, and what has been blamed for them so far.
 class Inquiry {
@@ -40,13 +48,6 @@ class Inquiry {
   }
 
  private:
-  /// The subjects that a host or unit is part of.
-  struct Parts {
-    std::vector<const Score*> scores;
-    std::set<std::size_t> units;
-    std::set<std::size_t> partners;
-  };
-
   [[nodiscard]] const Aspect& facts() const { return survey_->aspects[aspect_]; }
   [[nodiscard]] const Subject& units_of(const Score& score) const { return survey_->subjects[score.subject]; }
 
@@ -56,6 +57,7 @@ class Inquiry {
 
   /// A subject of a blamed host or unit counts only if it is far worse than that one's others.
   [[nodiscard]] double unexplained(const Score& score) const {
+    if (blamed_.empty()) return yardstick_.excess(score);
     double explained = 0;
     for (const std::size_t unit : units_of(score)) {
       if (const auto found = blamed_.find(unit); found != blamed_.end()) explained += 2 * found->second;
@@ -63,60 +65,35 @@ class Inquiry {
     return yardstick_.excess(score) - explained;
   }
 
-  [[nodiscard]] std::map<std::size_t, Parts> parts_by_owner(Straggler::Level level) const {
-    std::map<std::string_view, std::size_t> hosts;
-    const auto owner_of = [&](std::size_t unit) {
-      if (level == Straggler::Level::unit) return unit;
-      return hosts.try_emplace(survey_->units[unit].host, hosts.size()).first->second;
-    };
-    std::map<std::size_t, Parts> owners;
-    for (const Score& score : scores_) {
-      const Subject& units = units_of(score);
-      if (touches_blamed(units) || (level == Straggler::Level::unit && units.size() > 2)) continue;
-      const std::size_t near = owner_of(units.front());
-      const std::size_t far = owner_of(units.back());
-      for (const std::size_t unit : units) owners[owner_of(unit)].units.insert(unit);
-      owners[near].scores.push_back(&score);
-      if (near == far) continue;
-      owners[far].scores.push_back(&score);
-      owners[near].partners.insert(far);
-      owners[far].partners.insert(near);
-    }
-    return owners;
-  }
-
-  /// With fewer partners, slow links do not tell which of their ends is at fault.
-  [[nodiscard]] bool can_be_blamed(const Parts& parts) const {
-    if (facts().scope != Aspect::Scope::link) return parts.units.size() >= 2;
-    return (parts.partners.empty() ? parts.units.size() : parts.partners.size()) >= partners_to_blame_an_end;
-  }
-
   /// Compares hosts, or units, by the median of their subjects. One is blamed only if three quarters of them
   /// show at least half of that excess, so a few slow pairs never make a slow node.
   void blame_common_cause(Straggler::Level level, Judgement& judgement) {
-    std::map<std::size_t, Parts> owners = parts_by_owner(level);
-    std::vector<Score> medians;
-    for (auto& [owner, parts] : owners) {
-      if (!can_be_blamed(parts)) continue;
-      std::ranges::sort(parts.scores, {}, &Score::excess);
-      medians.push_back(*parts.scores[(parts.scores.size() - 1) / 2]);
-      medians.back().subject = owner;
+    const bool hosts = level == Straggler::Level::host;
+    std::vector<const Score*> open;
+    open.reserve(scores_.size());
+    for (const Score& score : scores_) {
+      if (!touches_blamed(units_of(score)) && (hosts || units_of(score).size() <= 2)) open.push_back(&score);
     }
-    if (medians.size() < 2) return;
+    const Ownership ownership = hosts ? Ownership::by_host(*survey_) : Ownership::by_unit(*survey_);
+    std::vector<Owner> owners = ownership.owners(open, facts().scope);
+    if (owners.size() < 2) return;
+    std::vector<Score> medians;
+    medians.reserve(owners.size());
+    for (Owner& owner : owners) medians.push_back(nth_score(owner, (owner.scores.size() - 1) / 2));
     const Yardstick yardstick(medians, facts().spread, chance_ * share_for_common_causes, least_);
-    for (const Score& median : medians) {
-      const Parts& parts = owners[median.subject];
-      const double excess = yardstick.excess(median);
-      const Score& quartile = *parts.scores[parts.scores.size() / 4];
-      if (!yardstick.stands_out(median) || yardstick.excess(quartile) < excess / 2) continue;
+    for (std::size_t i = 0; i < owners.size(); ++i) {
+      const double excess = yardstick.excess(medians[i]);
+      const std::size_t parts = owners[i].scores.size();
+      if (!yardstick.stands_out(medians[i]) || yardstick.excess(nth_score(owners[i], parts / 4)) < excess / 2)
+        continue;
       judgement.stragglers.push_back({.level = level,
                                       .aspect = aspect_,
-                                      .units = {parts.units.begin(), parts.units.end()},
+                                      .units = ownership.units_of(owners[i]),
                                       .excess = excess,
-                                      .limit = yardstick.limit(median),
-                                      .parts = parts.scores.size(),
-                                      .example = *parts.scores[(parts.scores.size() - 1) / 2]});
-      for (const std::size_t unit : parts.units) blamed_[unit] = excess;
+                                      .limit = yardstick.limit(medians[i]),
+                                      .parts = parts,
+                                      .example = medians[i]});
+      for (const std::size_t unit : judgement.stragglers.back().units) blamed_[unit] = excess;
     }
   }
 
@@ -139,9 +116,11 @@ class Inquiry {
     for (const Score& score : scores_) {
       if (looks_healthy(score)) healthy.push_back(&score);
     }
-    std::ranges::stable_sort(healthy, {},
-                             [&](const Score* score) { return std::abs(yardstick_.excess(*score)); });
-    healthy.resize(std::min(healthy.size(), controls));
+    const auto most_usual = healthy.begin() + static_cast<std::ptrdiff_t>(std::min(healthy.size(), controls));
+    std::ranges::partial_sort(healthy, most_usual, {}, [&](const Score* score) {
+      return std::pair(std::abs(yardstick_.excess(*score)), score->subject);
+    });
+    healthy.erase(most_usual, healthy.end());
     for (const Score* score : healthy) chosen.push_back(score->middle);
   }
 
@@ -168,6 +147,18 @@ class Inquiry {
     return retests;
   }
 
+  /// Whether a doubtful subject is over its limit. If it was measured again, and did much the same, the mean
+  /// of both decides, which has less noise than either.
+  [[nodiscard]] bool confirm(Straggler& straggler) const {
+    const double explained = straggler.excess - unexplained(straggler.example);
+    const bool over = straggler.excess - explained > straggler.limit;
+    if (!straggler.excess_alone || straggler.crowded || facts().contended) return over;
+    const double mean = (straggler.excess + *straggler.excess_alone) / 2;
+    straggler.limit = yardstick_.limit_of_two(straggler.example);
+    if (!over) straggler.excess = mean;
+    return mean - explained > straggler.limit;
+  }
+
   void blame_subjects(std::span<const Score* const> doubtful, std::span<const Reading* const> readings_alone,
                       Judgement& judgement) const {
     std::set<std::size_t> no_controls;
@@ -177,22 +168,26 @@ class Inquiry {
     const std::vector<Score> alone = score_subjects(readings_alone, no_controls);
     std::map<std::size_t, Retest> retests = judge_retests(alone);
     const auto weigh = [&](Straggler& straggler) {
-      const auto retest = retests.extract(straggler.example.subject);
-      if (!retest) return;
-      straggler.excess_alone = retest.mapped().excess;
-      straggler.crowded = retest.mapped().excess < std::min(straggler.excess / 3, retest.mapped().limit);
+      const auto retest = retests.find(straggler.example.subject);
+      if (retest == retests.end()) return;
+      straggler.excess_alone = retest->second.excess;
+      straggler.crowded = retest->second.excess < std::min(straggler.excess / 3, retest->second.limit);
     };
     for (Straggler& cause : judgement.stragglers) {
-      if (cause.aspect == aspect_) weigh(cause);
+      if (cause.aspect != aspect_) continue;
+      weigh(cause);
+      retests.erase(cause.example.subject);
     }
     for (const Score* score : doubtful) {
-      if (unexplained(*score) <= yardstick_.limit(*score)) continue;
-      judgement.stragglers.push_back({.aspect = aspect_,
-                                      .units = units_of(*score),
-                                      .excess = yardstick_.excess(*score),
-                                      .limit = yardstick_.limit(*score),
-                                      .example = *score});
-      weigh(judgement.stragglers.back());
+      Straggler straggler{.aspect = aspect_,
+                          .units = units_of(*score),
+                          .excess = yardstick_.excess(*score),
+                          .limit = yardstick_.limit(*score),
+                          .example = *score};
+      weigh(straggler);
+      if (!confirm(straggler)) continue;
+      retests.erase(score->subject);
+      judgement.stragglers.push_back(std::move(straggler));
     }
     // What is left was within its limit beside the others.
     for (const auto& [subject, retest] : retests) {
@@ -228,13 +223,14 @@ std::set<std::size_t> subjects_of_late_units(const Survey& survey, std::span<con
 }
 
 /// The subjects of all aspects, which share the chance of a false alarm equally.
-std::size_t count_comparisons(std::span<const std::vector<const Reading*>> by_aspect) {
+std::size_t count_comparisons(const Survey& survey, std::span<const std::vector<const Reading*>> by_aspect) {
   std::size_t count = 0;
   for (const std::vector<const Reading*>& readings : by_aspect) {
-    std::vector<std::size_t> subjects(readings.size());
-    std::ranges::transform(readings, subjects.begin(), &Reading::subject);
-    std::ranges::sort(subjects);
-    count += subjects.size() - std::ranges::unique(subjects).size();
+    std::vector<bool> seen(survey.subjects.size());
+    for (const Reading* reading : readings) {
+      count += seen[reading->subject] ? 0 : 1;
+      seen[reading->subject] = true;
+    }
   }
   return std::max<std::size_t>(count, 1);
 }
@@ -248,7 +244,7 @@ Judgement find_stragglers(const Survey& survey, double tolerance) {
     const Panel& panel = survey.panels[reading.panel];
     (panel.retest ? alone : together)[panel.aspect].push_back(&reading);
   }
-  const double chance_each = false_alarm_chance / static_cast<double>(count_comparisons(together));
+  const double chance_each = false_alarm_chance / static_cast<double>(count_comparisons(survey, together));
   Judgement judgement;
   for (const bool arrival : {true, false}) {
     const std::set<std::size_t> no_peers = subjects_of_late_units(survey, judgement.stragglers);

@@ -24,12 +24,40 @@ struct Outcome {
   bool false_alarm = false;  // in the healthy run
   bool rank_named = false;   // in the same run with one slow rank and one slow link
   bool link_named = false;
+  bool other_named = false;  // beside those two
+};
+
+/// What measuring adds to the truth: diagnosis's own estimates from series of pure noise. Those estimates
+/// shift with their samples, so readings can draw from one pool instead of making 200 samples each.
+class NoisePool {
+ public:
+  NoisePool(const Simulated& settings, std::size_t size) {
+    std::mt19937_64 random(size);
+    std::normal_distribution<double> normal(0, settings.noise);
+    const double fresh = std::sqrt(1 - (settings.correlation * settings.correlation));
+    std::vector<double> samples(static_cast<std::size_t>(settings.samples));
+    while (estimates_.size() < size) {
+      double state = normal(random);
+      for (double& sample : samples)
+        sample = state = (settings.correlation * state) + (fresh * normal(random));
+      estimates_.push_back(typical_value(samples));
+    }
+  }
+
+  Typical measure(double truth, std::mt19937_64& random) const {
+    const Typical& noise = estimates_[random() % estimates_.size()];
+    return {truth + noise.value, noise.error};
+  }
+
+ private:
+  std::vector<Typical> estimates_;
 };
 
 /// Two kinds of compute and two copies on each device, and links within and between nodes.
 class Simulation {
  public:
-  Simulation(const Simulated& settings, std::uint64_t seed) : settings_(settings), random_(seed) {
+  Simulation(const Simulated& settings, const NoisePool& noise, std::uint64_t seed)
+      : settings_(settings), noise_(&noise), random_(seed) {
     const auto ranks = static_cast<std::size_t>(settings.ranks);
     for (std::size_t rank = 0; rank < ranks; ++rank) {
       survey_.units.push_back({.rank = static_cast<int>(rank), .host = std::to_string(rank / 8)});
@@ -60,8 +88,10 @@ class Simulation {
     const Subject rank = slow_down(random_() % ranks);
     const Subject link = slow_down(first_link + (random_() % (truth_.size() - first_link)));
     for (const Straggler& straggler : stragglers(retest)) {
-      outcome.rank_named = outcome.rank_named || straggler.units == rank;
-      outcome.link_named = outcome.link_named || straggler.units == link;
+      if (straggler.crowded) continue;
+      (straggler.units == rank   ? outcome.rank_named
+       : straggler.units == link ? outcome.link_named
+                                 : outcome.other_named) = true;
     }
     return outcome;
   }
@@ -87,16 +117,7 @@ class Simulation {
     survey_.readings.push_back({subject, 2 * aspect, survey_.moments.size() - 1, measure(truth_.back())});
   }
 
-  Typical measure(double truth) {
-    const double fresh = std::sqrt(1 - (settings_.correlation * settings_.correlation));
-    std::vector<double> samples(static_cast<std::size_t>(settings_.samples));
-    double state = normal_(random_);
-    for (double& sample : samples) {
-      state = (settings_.correlation * state) + (fresh * normal_(random_));
-      sample = truth + (settings_.noise * state);
-    }
-    return typical_value(samples);
-  }
+  Typical measure(double truth) { return noise_->measure(truth, random_); }
 
   /// On top of its own place in the healthy spread.
   Subject slow_down(std::size_t reading) {
@@ -108,17 +129,20 @@ class Simulation {
   std::vector<Straggler> stragglers(bool retest) {
     const Judgement first = find_stragglers(survey_, 0.05);
     if (!retest || first.to_retest.empty()) return first.stragglers;
-    Survey followed_up = survey_;
+    std::vector<Reading> again;
     for (const Reading* reading : first.to_retest) {
-      followed_up.moments.emplace_back();
-      followed_up.readings.push_back(
-          {reading->subject, reading->panel + 1, followed_up.moments.size() - 1,
-           measure(truth_[static_cast<std::size_t>(reading - survey_.readings.data())])});
+      survey_.moments.emplace_back();
+      again.push_back({reading->subject, reading->panel + 1, survey_.moments.size() - 1,
+                       measure(truth_[static_cast<std::size_t>(reading - survey_.readings.data())])});
     }
-    return find_stragglers(followed_up, 0.05).stragglers;
+    survey_.readings.insert(survey_.readings.end(), again.begin(), again.end());
+    std::vector<Straggler> found = find_stragglers(survey_, 0.05).stragglers;
+    survey_.readings.resize(truth_.size());
+    return found;
   }
 
   Simulated settings_;
+  const NoisePool* noise_;
   std::mt19937_64 random_;
   std::normal_distribution<double> normal_;
   Survey survey_;

@@ -55,11 +55,13 @@ TEST(Outliers, AFewStallsMoveNeitherEstimate) {
 }
 
 TEST(Simulation, NamesAnEightPercentFaultAndRarelyAccusesTheHealthy) {
+  const Simulated settings{.rounds = 6, .samples = 24, .correlation = 0.3};
+  const NoisePool noise(settings, 4096);
   int ranks = 0;
   int links = 0;
   int false_alarms = 0;
   for (int seed = 0; seed < 60; ++seed) {
-    const Outcome outcome = Simulation({.rounds = 6, .samples = 24, .correlation = 0.3}, seed).outcome(true);
+    const Outcome outcome = Simulation(settings, noise, seed).outcome(true);
     ranks += outcome.rank_named ? 1 : 0;
     links += outcome.link_named ? 1 : 0;
     false_alarms += outcome.false_alarm ? 1 : 0;
