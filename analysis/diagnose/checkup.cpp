@@ -10,8 +10,6 @@
 
 #include "analysis/diagnose/host_list.hpp"
 #include "analysis/summary/output.hpp"
-#include "analysis/summary/run.hpp"
-#include "core/plural.hpp"
 #include "core/units.hpp"
 
 namespace crosstalk::analysis {
@@ -25,7 +23,7 @@ constexpr double loose_clock_ns = 100'000;
 std::string where(const json& ranks, const std::vector<int>& chosen) {
   std::vector<std::string> hosts(chosen.size());
   std::ranges::transform(chosen, hosts.begin(), [&](int rank) { return ranks.at(rank).at("host"); });
-  return fmt::format("{} {} on {}", plural(chosen.size(), "rank"), format_ranks(chosen), host_list(hosts));
+  return ranks_on_hosts(chosen, hosts);
 }
 
 /// The other GPUs that the rank sees, counted by how it reaches them.

@@ -5,13 +5,14 @@
 #include <vector>
 
 #include "analysis/diagnose/finding.hpp"
+#include "analysis/diagnose/survey.hpp"
 #include "analysis/summary/run.hpp"
 
 namespace crosstalk::analysis {
 
 struct DiagnoseOptions {
-  double tolerance = 0.05;  // smaller slowdowns are never findings
-  std::string scenario;     // only compare this one's points; "" for all
+  double tolerance = default_tolerance;
+  std::string scenario;  // only compare this one's points; "" for all
 };
 
 /// Names the ranks, nodes and links that stand out from their peers, and what failed or hung. It never reads

@@ -149,8 +149,7 @@ class Explainer {
     if (link)
       return fmt::format("the link between ranks {} and {} on {}", finding.ranks.front(),
                          finding.ranks.back(), hosts);
-    return fmt::format("{} {} on {}", plural(finding.ranks.size(), "rank"), format_ranks(finding.ranks),
-                       hosts);
+    return ranks_on_hosts(finding.ranks, finding.hosts);
   }
 
  private:
@@ -217,8 +216,8 @@ std::string explain(const Survey& survey, const Sensitivity& coverage) {
   const char* subjects = aspect.scope == Scope::link    ? "links"
                          : aspect.scope == Scope::group ? "groups"
                                                         : "devices";
-  return fmt::format("{}: {} {}, limit {}{}", aspect.name, coverage.subjects, subjects,
-                     format_excess(aspect.scope, coverage.limit),
+  return fmt::format("{}: {} {}, limit {} plus {}{}", aspect.name, coverage.subjects, subjects,
+                     format_excess(aspect.scope, coverage.limit), format_time(aspect.allowance_ns),
                      aspect.contended ? " (on shared hardware)" : "");
 }
 

@@ -6,6 +6,9 @@
 #include <map>
 #include <set>
 
+#include "analysis/summary/run.hpp"
+#include "core/plural.hpp"
+
 namespace crosstalk::analysis {
 namespace {
 
@@ -49,6 +52,10 @@ std::string host_list(const std::vector<std::string>& hosts) {
                                         : fmt::format("{}[{}]", family.first, ranges_of(numbers)));
   }
   return fmt::to_string(fmt::join(parts, ","));
+}
+
+std::string ranks_on_hosts(const std::vector<int>& ranks, const std::vector<std::string>& hosts) {
+  return fmt::format("{} {} on {}", plural(ranks.size(), "rank"), format_ranks(ranks), host_list(hosts));
 }
 
 }  // namespace crosstalk::analysis

@@ -26,10 +26,6 @@ T found_at(const json& object, const char* pointer, const T& fallback) {
   return object.contains(path) ? object[path].get<T>() : fallback;
 }
 
-std::vector<int> devices_in(const std::string& list) {
-  return list.empty() ? std::vector<int>() : json::parse(list).get<std::vector<int>>();
-}
-
 /// Keeps stretches of iterations, evenly spread.
 void thin_out(std::vector<double>& series) {
   const std::size_t stride = (series.size() + most_iterations - 1) / most_iterations;
@@ -198,10 +194,7 @@ class RunSurvey {
     track.bytes = op.bytes;
     track.flops = op.flops;
     track.sends_to = devices_in(op.sends_to);
-    track.partners = devices_in(op.receives_from);
-    track.partners.insert(track.partners.end(), track.sends_to.begin(), track.sends_to.end());
-    std::ranges::sort(track.partners);
-    track.partners.erase(std::ranges::unique(track.partners).begin(), track.partners.end());
+    track.partners = partners_in(op);
     // An exchange's device without a partner is no part of it.
     if (track.partners.empty() && !op.sends_to.empty()) return;
     thin_out(track.start_ns);

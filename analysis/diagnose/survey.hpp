@@ -13,6 +13,9 @@
 
 namespace crosstalk::analysis {
 
+/// Smaller slowdowns are never findings.
+constexpr double default_tolerance = 0.05;
+
 /// A device of a rank. A rank that was resumed on another host is another unit.
 struct Unit {
   std::size_t run = 0;
@@ -37,6 +40,7 @@ struct Aspect {
   bool contended = false;
   double spread = 0.01;        // expected among healthy peers
   double spread_alone = 0.01;  // the same, when measured one at a time
+  double allowance_ns = 0;     // for timers, on top of the limit
 };
 
 /// Readings of one aspect under the same conditions: the same work, in the same role, beside the same ops.

@@ -10,10 +10,9 @@
 namespace crosstalk::analysis {
 namespace {
 
-constexpr std::size_t fewest_samples = 4;
 constexpr std::int64_t bandwidth_from_bytes = 1 << 20;
 
-// How much healthy peers are taken to differ until there are enough of them to tell. docs/clusters.md has
+// How much healthy peers are taken to differ until there are enough of them to tell. docs/diagnosis.md has
 // these.
 constexpr double tight_spread = 0.01;
 constexpr double copy_spread = 0.02;
@@ -23,31 +22,37 @@ constexpr double shared_gpu_arrival_spread_ns = 10'000;
 constexpr double cpu_arrival_spread_ns = 25'000;
 constexpr double gpu_timer_ns = 1'000;
 constexpr double cpu_timer_ns = 10'000;
+// On a busy machine, one rank's thread can lose its core and its caches before every single op.
+constexpr double cpu_switch_ns = 200'000;
 
-bool moves_little(const TrackedOp& op) {
-  return op.op.role != "compute" && op.tracks.front().bytes < bandwidth_from_bytes;
+bool moves_little(const trace::Op& op, std::int64_t bytes) {
+  return op.role != "compute" && bytes < bandwidth_from_bytes;
+}
+
+Typical typical_of(std::span<const double> samples, bool contended) {
+  return contended ? uncontended_value(samples) : typical_value(samples);
 }
 
 Aspect aspect_of(const TrackedPoint& point, const TrackedOp& op, const Measure& measure, bool contended) {
   Aspect aspect{.scope = measure.scope, .contended = contended};
+  const std::int64_t bytes = op.tracks.front().bytes;
   std::string work = op.work;
   if (op.op.role == "communication")
-    work = fmt::format("{} {} via {}", moves_little(op) ? "small" : "large", work, op.op.via);
+    work = fmt::format("{} {} via {}", moves_little(op.op, bytes) ? "small" : "large", work, op.op.via);
   if (measure.scope == Aspect::Scope::arrival) {
     aspect.name = "arrival at " + work;
     const double on_gpu = contended ? shared_gpu_arrival_spread_ns : gpu_arrival_spread_ns;
     aspect.spread = aspect.spread_alone = point.backend == "cpu" ? cpu_arrival_spread_ns : on_gpu;
+    aspect.allowance_ns = point.backend == "cpu" ? cpu_timer_ns : gpu_timer_ns;
     return aspect;
   }
-  if (op.op.role == "copy" && moves_little(op)) work = "small " + work;
+  if (op.op.role == "copy" && moves_little(op.op, bytes)) work = "small " + work;
   aspect.name =
       fmt::format("{} {}{}", work, measure.scope == Aspect::Scope::device ? "on " : "", measure.peers);
-  aspect.spread_alone = op.op.role == "copy" ? copy_spread : tight_spread;
-  // A spin watches a clock, so it takes as long however little of the hardware it gets.
-  const bool disturbed = contended && op.op.kind != "spin";
-  const bool by_cpu = op.work.find("pageable") != std::string::npos || (disturbed && point.backend == "cpu");
-  if (moves_little(op) || by_cpu) aspect.spread_alone = loose_spread;
-  aspect.spread = disturbed ? loose_spread : aspect.spread_alone;
+  aspect.allowance_ns = timer_allowance_ns(op.op, point.backend);
+  aspect.spread = expected_spread(op.op, bytes, contended);
+  // A GPU is free of other ranks while one is measured alone. CPUs never are.
+  aspect.spread_alone = expected_spread(op.op, bytes, point.backend == "cpu");
   return aspect;
 }
 
@@ -61,6 +66,27 @@ std::size_t number_of(std::map<Key, std::size_t>& numbers, Key key, std::vector<
 }
 
 }  // namespace
+
+double expected_spread(const trace::Op& op, std::int64_t bytes, bool contended) {
+  // A spin watches a clock, so it takes as long however little of the hardware it gets.
+  const bool disturbed = contended && op.kind != "spin";
+  const bool by_cpu = op.kind == "copy" && op.args.find(R"("pageable")") != std::string::npos;
+  if (disturbed || by_cpu || moves_little(op, bytes)) return loose_spread;
+  return op.role == "copy" ? copy_spread : tight_spread;
+}
+
+double timer_allowance_ns(const trace::Op& op, std::string_view backend) {
+  return backend != "cpu" ? gpu_timer_ns : op.kind == "spin" ? cpu_timer_ns : cpu_switch_ns;
+}
+
+Typical typical_duration(std::vector<double> samples_ns, bool contended) {
+  for (double& sample : samples_ns) sample = std::log(std::max(sample, 1.0));
+  return typical_of(samples_ns, contended);
+}
+
+double bias_of(const Typical& duration, double allowance_ns) {
+  return -std::log(std::max(1 - (allowance_ns / std::exp(duration.value)), 0.01));
+}
 
 void Surveyor::add(const TrackedPoint& point) {
   if (point.ops.empty()) return;
@@ -89,18 +115,15 @@ void Surveyor::record(const TrackedPoint& point, const TrackedOp& op, std::vecto
     if (op.tracks.front().bytes > 0) panel.work += " of " + format_size(op.tracks.front().bytes);
 
     const bool delay = measure.scope == Aspect::Scope::arrival;
-    if (!delay) {
-      for (double& sample : measure.samples_ns) sample = std::log(std::max(sample, 1.0));
-    }
-    const Typical typical =
-        contended ? uncontended_value(measure.samples_ns) : typical_value(measure.samples_ns);
-    const double bias_ns = measure.bias_ns + (point.backend == "cpu" ? cpu_timer_ns : gpu_timer_ns);
+    const Typical typical = delay ? typical_of(measure.samples_ns, contended)
+                                  : typical_duration(std::move(measure.samples_ns), contended);
+    const double bias_ns = measure.bias_ns + aspect.allowance_ns;
     survey_->readings.push_back(
         {.subject = number_of(subjects_, measure.subject, survey_->subjects, measure.subject),
          .panel = number_of(panels_, {panel.aspect, conditions, measure.role}, survey_->panels, panel),
          .moment = survey_->moments.size() - 1,
          .typical = typical,
-         .bias = delay ? bias_ns : -std::log(std::max(1 - (bias_ns / std::exp(typical.value)), 0.01))});
+         .bias = delay ? bias_ns : bias_of(typical, bias_ns)});
   }
 }
 

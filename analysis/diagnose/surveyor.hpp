@@ -3,6 +3,7 @@
 #include <map>
 #include <span>
 #include <string>
+#include <string_view>
 #include <tuple>
 #include <vector>
 
@@ -18,6 +19,18 @@ struct TrackedPoint {
   bool follow_up = false;
   std::vector<TrackedOp> ops;
 };
+
+/// With fewer traced iterations, an op says nothing.
+constexpr std::size_t fewest_samples = 4;
+
+/// How much the logarithms of an op's healthy durations are taken to differ, until enough of them tell.
+double expected_spread(const trace::Op& op, std::int64_t bytes, bool contended);
+/// How much of an op's duration says nothing about the device.
+double timer_allowance_ns(const trace::Op& op, std::string_view backend);
+/// As a logarithm.
+Typical typical_duration(std::vector<double> samples_ns, bool contended);
+/// How much of such a logarithm the allowance could explain.
+double bias_of(const Typical& duration, double allowance_ns);
 
 /// Turns points into readings, and decides what may be compared with what and how much healthy peers differ.
 class Surveyor {

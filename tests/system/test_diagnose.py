@@ -46,7 +46,7 @@ def test_health_finds_nothing_on_ranks_that_share_cores(crosstalk: Crosstalk) ->
 
 
 def test_health_measures_a_slow_link_again_alone(crosstalk: Crosstalk) -> None:
-    fault = ["--inject", "link:1-3:5%"]
+    fault = ["--inject", "link:1-3:0.5%"]
     folder = crosstalk.measure("health", "--set", "check=pairs", *SMALL, *fault, ranks=4, status=1)
     (finding,) = findings(crosstalk, folder)
     assert (finding["kind"], finding["ranks"]) == ("slow_link", [1, 3])

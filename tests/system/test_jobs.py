@@ -122,7 +122,7 @@ def test_faults_are_found_under_srun_on_two_nodes(slurm: Slurm) -> None:
 
     assert culprits() == []
     assert culprits("late:1:3ms") == [("late_rank", [1], ["gpu01"])]
-    assert culprits("slow:3:100%", "link:0-2:5%") == [
+    assert culprits("slow:3:400%", "link:0-2:0.1%") == [
         ("slow_rank", [3], ["gpu02"]),
         ("slow_link", [0, 2], ["gpu01", "gpu02"]),
     ]
@@ -130,7 +130,7 @@ def test_faults_are_found_under_srun_on_two_nodes(slurm: Slurm) -> None:
 
 def test_a_health_job_names_the_host_to_drain(slurm: Slurm, tmp_path: Path) -> None:
     options = ["--hosts", "gpu[01-02]", "--set", "check=arrival", "-o", AWKWARD]
-    job = slurm(ROOT / "jobs/slurm", "health", *options, "--", "--inject", "slow:2:200%").strip()
+    job = slurm(ROOT / "jobs/slurm", "health", *options, "--", "--inject", "slow:2:1000%").strip()
     assert slurm.finish(job) == 1, slurm.logs()
     folder = tmp_path / AWKWARD
     assert json.loads((folder / "diagnosis.json").read_text())["suspect_hosts"] == "gpu02"

@@ -150,6 +150,19 @@ TEST(Diagnose, RanksThatShareAGpuMayDifferFarMore) {
               ElementsAre("slow_rank 1"));
 }
 
+TEST(Diagnose, OnCpusWhatAContextSwitchCostsIsNoFinding) {
+  const auto diagnosis_with = [](double factor) {
+    RunBuilder builder = gpus(3);
+    builder.backend = "cpu";
+    OpSpec work = support::compute(
+        "work", about_a_millisecond([=](int rank) { return 0.01 * (rank == 1 ? factor : 1); }));
+    work.op.kind = "triad";
+    return diagnosis_of(builder.add(point_of({work})));
+  };
+  EXPECT_THAT(diagnosis_with(15).findings, IsEmpty()) << "150 us against 10";
+  EXPECT_THAT(culprits(diagnosis_with(50)), ElementsAre("slow_rank 1"));
+}
+
 TEST(Diagnose, AFindingCarriesTheCountersThatStandOut) {
   const auto counters = [](trace::Header& header, trace::Rows& rows) {
     const bool hot = header.rank == 2;

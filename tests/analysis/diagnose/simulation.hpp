@@ -127,7 +127,7 @@ class Simulation {
   }
 
   std::vector<Straggler> stragglers(bool retest) {
-    const Judgement first = find_stragglers(survey_, 0.05);
+    const Judgement first = find_stragglers(survey_, default_tolerance);
     if (!retest || first.to_retest.empty()) return first.stragglers;
     std::vector<Reading> again;
     for (const Reading* reading : first.to_retest) {
@@ -136,7 +136,7 @@ class Simulation {
                        measure(truth_[static_cast<std::size_t>(reading - survey_.readings.data())])});
     }
     survey_.readings.insert(survey_.readings.end(), again.begin(), again.end());
-    std::vector<Straggler> found = find_stragglers(survey_, 0.05).stragglers;
+    std::vector<Straggler> found = find_stragglers(survey_, default_tolerance).stragglers;
     survey_.readings.resize(truth_.size());
     return found;
   }
