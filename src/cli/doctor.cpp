@@ -8,8 +8,8 @@
 #include "cluster/nvml_topology.hpp"
 #include "cluster/watchdog.hpp"
 #include "core/json_text.hpp"
-#include "core/nccl_version.hpp"
 #include "core/units.hpp"
+#include "run/executor.hpp"
 
 namespace crosstalk::cli {
 namespace {
@@ -28,37 +28,34 @@ cluster::Placement place_anyway(const cluster::World& world, cluster::PlacementO
   }
 }
 
-/// A run loads NCCL only when a point needs it, so its version is asked for here.
-std::string installed_nccl() {
-  int code = 0;
-  SharedLibrary("libnccl.so.2").get<int(int*)>("ncclGetVersion")(&code);
-  return nccl_version_text(code);
+/// The loader's objection, or "".
+std::string nccl_problem(const cluster::World& world) try {
+  const SharedLibrary nccl("libnccl.so.2");
+  return "";
+} catch (const RunError& error) {
+  return fmt::format("on {}: {}", world.host(), error.what());
 }
 
 std::string describe_rank(const cluster::World& world, const cluster::Placement& placement,
                           analysis::Checkup& checkup) {
-  nlohmann::json rank = cluster::describe_launch(world, placement);
+  nlohmann::json rank = cluster::describe_launch(world, placement, run::library_versions(placement.backend));
   rank["rank"] = world.rank();
   rank["host"] = world.host();
   rank["clock_error_ns"] = cluster::ClockSync(world).measure().error_ns;
   rank["gpu_processes"] = nlohmann::json::array();
   std::string nvml_problem;
-  std::string nccl_problem;
   if (!placement.gpus.empty()) {
     const cluster::Nvml nvml;
     rank["gpu_processes"] = cluster::gpu_processes(nvml, placement.gpus.front().uuid);
     nvml_problem = nvml.problem();
-    try {
-      rank["versions"]["nccl"] = installed_nccl();
-    } catch (const RunError& error) {
-      nccl_problem = fmt::format("on {}: {}", world.host(), error.what());
-    }
   }
   if (const std::string first = world.first(nvml_problem); !first.empty()) {
     checkup.notes.push_back("without NVML, links cannot be checked and runs will have no telemetry: " +
                             first);
   }
-  if (const std::string first = world.first(nccl_problem); !first.empty()) checkup.problems.push_back(first);
+  if (const std::string first = world.first(placement.gpus.empty() ? "" : nccl_problem(world));
+      !first.empty())
+    checkup.problems.push_back(first);
   return json_text(rank);
 }
 

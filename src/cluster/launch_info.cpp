@@ -34,6 +34,23 @@ std::string build_id_in(std::span<const unsigned char> notes) {
   return "";
 }
 
+std::map<std::string, std::string> versions(const device::Inventory& inventory,
+                                            std::map<std::string, std::string> all) {
+  std::array<char, MPI_MAX_LIBRARY_VERSION_STRING> mpi{};
+  int length = 0;
+  CROSSTALK_MPI_CALL(MPI_Get_library_version, mpi.data(), &length);
+  utsname system{};
+  uname(&system);
+  all.insert(inventory.versions.begin(), inventory.versions.end());
+  all["crosstalk"] = build_name();
+  all["commit"] = commit();
+  all["built with"] = built_with();
+  all["mpi"] = std::string(mpi.data(), std::strcspn(mpi.data(), ",\n"));
+  all["hwloc"] = HWLOC_VERSION;
+  all["kernel"] = system.release;
+  return all;
+}
+
 }  // namespace
 
 std::string build_name() {
@@ -51,23 +68,8 @@ std::string build_name() {
   return fmt::format("{} (build {:.12})", version(), id.empty() ? "unknown" : id);
 }
 
-std::map<std::string, std::string> versions(const device::Inventory& inventory) {
-  std::array<char, MPI_MAX_LIBRARY_VERSION_STRING> mpi{};
-  int length = 0;
-  CROSSTALK_MPI_CALL(MPI_Get_library_version, mpi.data(), &length);
-  utsname system{};
-  uname(&system);
-  std::map<std::string, std::string> all = inventory.versions;
-  all["crosstalk"] = build_name();
-  all["commit"] = commit();
-  all["built with"] = built_with();
-  all["mpi"] = std::string(mpi.data(), std::strcspn(mpi.data(), ",\n"));
-  all["hwloc"] = HWLOC_VERSION;
-  all["kernel"] = system.release;
-  return all;
-}
-
-nlohmann::json describe_launch(const World& world, const Placement& placement) {
+nlohmann::json describe_launch(const World& world, const Placement& placement,
+                               const std::map<std::string, std::string>& libraries) {
   const device::Gpu gpu = placement.gpus.empty() ? device::Gpu{} : placement.gpus.front();
   const CpuBinding& cpu = placement.cpu;
   auto own = nlohmann::json::array();
@@ -91,7 +93,7 @@ nlohmann::json describe_launch(const World& world, const Placement& placement) {
                    {"hardware_threads", cpu.hardware_threads},
                    {"gpu_cpus", cpu.gpu_cpus},
                    {"gpus", visible}});
-  return {{"versions", versions(placement.inventory)},
+  return {{"versions", versions(placement.inventory, libraries)},
           {"placement",
            {{"gpu_uuid", gpu.uuid},
             {"gpu_name", gpu.name},

@@ -12,11 +12,10 @@ namespace crosstalk::cluster {
 /// "1.0.0 (build 3f2a...)": the same only for copies of one program file.
 std::string build_name();
 
-/// Versions of Crosstalk, the compiler, MPI, hwloc, the kernel and CUDA on this rank.
-std::map<std::string, std::string> versions(const device::Inventory& inventory);
-
-/// The objects "versions", "placement", "topology" and "environment" of trace::Launch::info. Call it after
-/// the libraries have started: NCCL adds its configuration files to the environment.
-nlohmann::json describe_launch(const World& world, const Placement& placement);
+/// The objects "versions", "placement", "topology" and "environment" of trace::Launch::info. `libraries` are
+/// the versions of those that are loaded on demand. Loading NCCL adds its configuration files to the
+/// environment.
+nlohmann::json describe_launch(const World& world, const Placement& placement,
+                               const std::map<std::string, std::string>& libraries);
 
 }  // namespace crosstalk::cluster

@@ -110,8 +110,8 @@ class Job : Pinned {
   }
 
   [[nodiscard]] std::string launch_info() const {
-    nlohmann::json info = cluster::describe_launch(*world_, placement_);
-    info["versions"].update(run::library_versions(placement_.backend));
+    nlohmann::json info =
+        cluster::describe_launch(*world_, placement_, run::library_versions(placement_.backend));
     info["command"] = options_.command;
     info["faults"] = options_.faults;
     return json_text(info);
@@ -143,7 +143,7 @@ class Job : Pinned {
                                                              .faults = faults_},
                                         guard_);
     guard_.together(*world_, "start-up", [&] {
-      // Again, now that the libraries have started.
+      // Again, now that the executor has set its variables.
       recorder_->describe(launch_info());
       recorder_->publish();
     });

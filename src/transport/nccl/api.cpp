@@ -27,7 +27,14 @@ void NcclApi::check(ncclResult_t result, const char* call) const {
 }
 
 const NcclApi& nccl_api() try {
-  static const NcclApi loaded;
+  static const NcclApi loaded = [] {
+    NcclApi api;
+    // NCCL copies its configuration files into the environment in its first real call. An empty group is one,
+    // so the settings are there before any are recorded, checked or replaced for a while.
+    api.ncclGroupStart();
+    api.ncclGroupEnd();
+    return api;
+  }();
   return loaded;
 } catch (const RunError& error) {
   throw Unsupported(error.what());
