@@ -1,11 +1,14 @@
 #include "cluster/launcher.hpp"
 
 #include <fmt/format.h>
+#include <sys/socket.h>
 #include <sys/utsname.h>
 #include <unistd.h>
 
 #include <array>
 #include <charconv>
+#include <cstdlib>
+#include <fstream>
 #include <string_view>
 
 #include "core/error.hpp"
@@ -38,6 +41,22 @@ constexpr std::array known_launchers{
                       "SLURM_STEP_TASKS_PER_NODE",
                       {"SLURM_JOB_ID", "SLURM_STEP_ID"}},
 };
+
+/// MPICH's launcher names no job, but its proxy on each node, at the other end of PMI_FD, is told the
+/// address of mpiexec.
+std::string hydra_address() {
+  const char* socket = std::getenv("PMI_FD");
+  ucred proxy{};
+  socklen_t size = sizeof proxy;
+  if (socket == nullptr || getsockopt(static_cast<int>(std::strtol(socket, nullptr, 10)), SOL_SOCKET,
+                                      SO_PEERCRED, &proxy, &size) != 0)
+    return "";
+  std::ifstream words(fmt::format("/proc/{}/cmdline", proxy.pid));
+  std::string word;
+  while (std::getline(words, word, '\0') && word != "--control-port") {
+  }
+  return std::getline(words, word, '\0') ? word : "";
+}
 
 }  // namespace
 
@@ -84,6 +103,11 @@ Launcher find_launcher(const Environment& environment) {
     return launcher;
   }
   return {};
+}
+
+std::string name_of_launch() {
+  const std::string job = find_launcher(current_environment()).job;
+  return job.empty() ? hydra_address() : job;
 }
 
 void check_launch(const Launcher& launcher, int mpi_size) {

@@ -23,6 +23,9 @@ struct Launcher {
 
 Launcher find_launcher(const Environment& environment);
 
+/// The same on all tasks of this launch, and known without MPI; "" if the launcher does not tell.
+std::string name_of_launch();
+
 /// Throws InputError if the launcher started several tasks and MPI sees one.
 void check_launch(const Launcher& launcher, int mpi_size);
 

@@ -40,7 +40,7 @@ void exit_after(Duration time, std::string account) {
 
 /// A hang before the job had a folder: the ranks can still meet in one that is named after the launch.
 void improvise_folder(Circumstances& job, const Options& options) {
-  std::string launch = cluster::find_launcher(cluster::current_environment()).job;
+  std::string launch = cluster::name_of_launch();
   if (launch.empty()) return;
   std::ranges::replace_if(launch, [](unsigned char c) { return std::isalnum(c) == 0; }, '-');
   const std::filesystem::path folder =

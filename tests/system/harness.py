@@ -86,7 +86,9 @@ class Job:
                         pids[int(entry.split(b"=")[1])] = pid
         return pids
 
-    def wait_until(self, condition: Callable[[], object], timeout: float = TIMEOUT_S) -> None:
+    def wait_until(
+        self, condition: Callable[[], object], timeout: float = TIMEOUT_S, pause: float = 0.02
+    ) -> None:
         deadline = time.monotonic() + timeout
         while True:
             ended = self.process.poll() is not None
@@ -94,7 +96,7 @@ class Job:
                 return
             assert not ended, f"ended before the condition held: {self.describe()}"
             assert time.monotonic() < deadline, f"waited {timeout} s for a condition: {self.describe()}"
-            time.sleep(0.02)
+            time.sleep(pause)
 
     def wait(self, status: int | None = 0, timeout: float = TIMEOUT_S) -> Result:
         """Waits for the end and checks the exit status, unless `status` is None."""
@@ -166,6 +168,17 @@ class Crosstalk:
     def close(self) -> None:
         for job in self._jobs:
             job.kill()
+
+
+def launcher_is_mpich() -> bool:
+    return (
+        "HYDRA" in subprocess.run([LAUNCHER, "--version"], capture_output=True, text=True, check=False).stdout
+    )
+
+
+def allowed(*wrapper: str) -> bool:
+    """Whether this machine lets a command such as unshare do its job."""
+    return subprocess.run([*wrapper, "true"], capture_output=True, check=False).returncode == 0
 
 
 def gpu_count() -> int:
