@@ -10,7 +10,6 @@
 namespace crosstalk::analysis {
 namespace {
 
-constexpr std::size_t cycles_for_a_habit = 4;
 constexpr double false_dip_chance = 0.003;
 
 using Series = std::vector<const Reading*>;
@@ -47,8 +46,7 @@ std::vector<Score> slow_readings(const Survey& survey, double tolerance) {
                         .middle = reading});
     }
     const Yardstick yardstick(scores, survey.aspects[survey.panels[series.front()->panel].aspect].spread,
-                              false_dip_chance / static_cast<double>(repeated.size()),
-                              std::log1p(2 * tolerance));
+                              false_dip_chance / static_cast<double>(repeated.size()), least_dip(tolerance));
     for (Score& score : scores) {
       if (!yardstick.stands_out(score)) continue;
       score.excess = yardstick.excess(score);

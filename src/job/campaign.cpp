@@ -39,6 +39,7 @@ Campaign::Campaign(const Setting& setting, History history)
       sweep_left_(job_.agenda.points().size()),
       clock_(job_.world),
       conclusions_(job_.world, job_.guard, job_.folder.path()),
+      dip_watch_(job_.world, job_.header, job_.header.backend == "cpu" || job_.placement.shared_gpu),
       progress_(false) {
   for (const auto& [name, done] : history_.done) sweep_left_ -= done.sweep;
   for (const plan::Point& point : job_.agenda.points()) {
@@ -78,7 +79,7 @@ bool Campaign::run_cycles() {
       if (!run_scenario(i, history_.done[job_.agenda.rows()[i].name])) return false;
     }
     history_.done.clear();
-    if (!job_.options.soak || soak_over_ || tally_.unsupported == tally_.total()) return true;
+    if (!job_.options.soak || soak_over_ || tally_.measured() == 0) return true;
   }
 }
 
@@ -162,11 +163,13 @@ bool Campaign::run_point(const plan::Point& point, bool follow_up) {
   if (!follow_up) ++sweep_done_;
   // A copy, and before printing, which is collective: the point is safe if another rank hangs from here on.
   job_.recorder.record(*rows);
+  const Measured measured{job_.header, point, *rows, first_op_row, job_.placement.shared_gpu};
   if (cycle_ == 0 || result.status == "failed") {
     progress_.hide();
     job_.guard.step("reporting");
-    job_.printer.print(job_.world, {job_.header, point, *rows, first_op_row, job_.placement.shared_gpu});
+    job_.printer.print(job_.world, measured);
   }
+  if (job_.options.soak && !follow_up) watch_for_dips(measured);
   job_.guard.leave_point();
   return true;
 }
@@ -175,12 +178,23 @@ void Campaign::show_progress(const plan::Point& point) {
   if (!job_.world.is_root()) return;
   if (const std::optional<Duration>& soak = job_.options.soak) {
     const std::chrono::duration<double> left = std::max<Duration>(*soak - history_.elapsed, Duration(1));
-    progress_.show(since(start_ns_) / left, fmt::format("cycle {}, {}", cycle_ + 1, point_name(point)));
+    progress_.show(since(start_ns_) / left, fmt::format("cycle {}, {}", cycle_, point_name(point)));
   } else {
     progress_.show(
         static_cast<double>(sweep_done_) / static_cast<double>(std::max<std::size_t>(sweep_left_, 1)),
         point_name(point));
   }
+}
+
+void Campaign::watch_for_dips(const Measured& measured) {
+  job_.guard.step("reporting");
+  const auto index = static_cast<std::size_t>(&measured.point - job_.agenda.points().data());
+  const std::string news = dip_watch_.observe(index, measured);
+  if (news.empty()) return;
+  progress_.hide();
+  say(fmt::format("{}, {:.1f} s into the run, in cycle {} of {}: {}", utc_now(),
+                  std::chrono::duration<double>(history_.elapsed + since(start_ns_)).count(), cycle_,
+                  point_name(measured.point), news));
 }
 
 std::span<cluster::Telemetry> Campaign::meters_for(const plan::Point& point) {
@@ -220,17 +234,24 @@ ExitStatus Campaign::finish(bool complete) {
   publish();
   job_.printer.end(world);
 
-  const bool nothing = tally_.ok + tally_.failed == 0;
-  if (world.is_root()) {
-    if (!complete)
-      say(fmt::format("stopped by {}; to continue, repeat the command with --resume -o {}", reason,
-                      job_.folder.path().string()));
-    if (complete && nothing) say("nothing could be measured");
-    say(fmt::format("{} in {:.1f} s; the trace is in {}", describe_tally(tally_),
-                    std::chrono::duration<double>(since(start_ns_)).count(), job_.folder.path().string()));
-  }
-  if (nothing || interrupted) return ExitStatus::failure;
+  if (world.is_root()) sum_up(complete, reason);
+  if (tally_.measured() == 0 || interrupted) return ExitStatus::failure;
   return std::max(tally_.failed > 0 ? ExitStatus::finding : ExitStatus::fine, conclusions_.status());
+}
+
+void Campaign::sum_up(bool complete, const std::string& reason) const {
+  const std::string folder = job_.folder.path().string();
+  if (!complete)
+    say(fmt::format("stopped by {}; to continue, repeat the command with --resume -o {}", reason, folder));
+  if (tally_.measured() == 0)
+    say(complete ? "nothing could be measured"
+                 : "nothing was measured: the stop came before the first point ended");
+  if (dip_watch_.dips() > 0) {
+    say(fmt::format("{} during the soak; 'crosstalk diagnose' weighs all cycles and gives the evidence",
+                    count_of(dip_watch_.dips(), "dip")));
+  }
+  say(fmt::format("{} in {:.1f} s; the trace is in {}", describe_tally(tally_),
+                  std::chrono::duration<double>(since(start_ns_)).count(), folder));
 }
 
 }  // namespace crosstalk::job

@@ -7,6 +7,7 @@
 #include "cluster/telemetry.hpp"
 #include "job/agenda.hpp"
 #include "job/conclusions.hpp"
+#include "job/dip_watch.hpp"
 #include "job/folder.hpp"
 #include "job/messages.hpp"
 #include "job/resume.hpp"
@@ -45,10 +46,12 @@ class Campaign : Pinned {
 
   void announce();
   void show_progress(const plan::Point& point);
+  void watch_for_dips(const Measured& measured);
   std::span<cluster::Telemetry> meters_for(const plan::Point& point);
   void synchronise_clocks();
   void publish();
   ExitStatus finish(bool complete);
+  void sum_up(bool complete, const std::string& reason) const;
 
   Setting job_;
   History history_;
@@ -63,6 +66,7 @@ class Campaign : Pinned {
   std::optional<cluster::Nvml> nvml_;
   std::vector<cluster::Telemetry> meters_;
   Conclusions conclusions_;
+  DipWatch dip_watch_;
   Progress progress_;
 };
 

@@ -1,5 +1,6 @@
 #include "job/messages.hpp"
 
+#include <fmt/chrono.h>
 #include <fmt/format.h>
 #include <unistd.h>
 
@@ -29,6 +30,8 @@ std::string clock_time(double seconds) {
 void say(std::string_view text) {
   std::fputs(fmt::format("{}crosstalk: {}\n", stderr_is_terminal() ? erase_line : "", text).c_str(), stderr);
 }
+
+std::string utc_now() { return fmt::format("{:%FT%TZ}", fmt::gmtime(std::time(nullptr))); }
 
 Progress::Progress(bool shown) : shown_(shown), terminal_(stderr_is_terminal()) {}
 

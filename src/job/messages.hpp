@@ -11,6 +11,9 @@ namespace crosstalk::job {
 /// "crosstalk: TEXT" on standard error, in one write. A closed stream is no error.
 void say(std::string_view text);
 
+/// In ISO 8601, to the second.
+std::string utc_now();
+
 /// How far the job is, on standard error: a bar on a terminal, otherwise a plain line every few seconds.
 class Progress {
  public:

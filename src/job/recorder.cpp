@@ -1,17 +1,15 @@
 #include "job/recorder.hpp"
 
-#include <fmt/chrono.h>
-
 #include <utility>
 
 #include "cluster/launcher.hpp"
+#include "job/messages.hpp"
 
 namespace crosstalk::job {
 
 Recorder::Recorder(const std::filesystem::path& folder, const trace::Header& header, const Continuation& from)
     // More than one row if this rank was killed before it published an earlier launch.
-    : launches_(from.launch + 1 - from.launches,
-                {cluster::host_name(), fmt::format("{:%FT%TZ}", fmt::gmtime(std::time(nullptr))), "{}"}),
+    : launches_(from.launch + 1 - from.launches, {cluster::host_name(), utc_now(), "{}"}),
       launch_(from.launch) {
   if (from.points) {
     writer_.emplace(folder, header, *from.points);

@@ -17,7 +17,8 @@ struct Tally {
   std::int64_t failed = 0;
 
   void add(const trace::Point& point);
-  [[nodiscard]] std::int64_t total() const { return ok + unsupported + failed; }
+  [[nodiscard]] std::int64_t measured() const { return ok + failed; }
+  [[nodiscard]] std::int64_t total() const { return measured() + unsupported; }
 };
 
 /// What earlier launches have done. A new run has the default.

@@ -5,21 +5,23 @@ import os
 import pty
 import shutil
 import signal
+import socket
 import subprocess
+import time
 from pathlib import Path
 
 import numpy as np
 import pytest
 
-from harness import LAUNCHER, ROOT, Crosstalk
-from rank_files import read_ranks, write_steps
+from harness import LAUNCHER, ROOT, Crosstalk, allowed
+from rank_files import read_rank, read_ranks, write_steps
 
 QUICK = ("--backend", "cpu", "--iterations", 3)
 OTHER_CLOCK = ("unshare", "--user", "--map-root-user", "--time", "--monotonic", "5000", "--fork")
 
 
 def need_other_clock() -> None:
-    if subprocess.run([*OTHER_CLOCK, "true"], capture_output=True, check=False).returncode != 0:
+    if not allowed(*OTHER_CLOCK):
         pytest.skip("time namespaces are not allowed here")
 
 
@@ -195,13 +197,22 @@ def test_resume_finishes_the_follow_ups_of_a_verdict(crosstalk: Crosstalk, tmp_p
 
 
 def test_the_time_limit_ends_a_soak_early(crosstalk: Crosstalk, tmp_path: Path) -> None:
-    run = ("run", write_steps(tmp_path, 2), *QUICK, "--soak", "1h", "--time-limit", "2s", "-o", "out")
-    result = crosstalk(*run, ranks=2, status=None)
+    run = ("run", write_steps(tmp_path, 2), *QUICK, "-o", "out", "--resume")
+    crosstalk(*run, ranks=2)  # so that there are points however slow the start is
+    result = crosstalk(*run, "--soak", "1h", "--time-limit", "1s", ranks=2)
     ranks = read_ranks(tmp_path / "out")
     assert "stopped by --time-limit" in result.stderr
     assert [rank.attrs["complete"] for rank in ranks] == [False] * 2
     assert ranks[0].sizes() == ranks[1].sizes()
-    assert result.returncode == (0 if ranks[0].sizes() else 3)
+
+
+def test_a_stop_before_the_first_point_fails_and_can_be_resumed(crosstalk: Crosstalk, tmp_path: Path) -> None:
+    run = ("run", write_steps(tmp_path, 2), *QUICK, "-o", "out")
+    stderr = crosstalk(*run, "--time-limit", "1ms", ranks=2, status=3).stderr
+    assert "stopped by --time-limit" in stderr and "nothing was measured" in stderr
+    assert [(rank.attrs["complete"], rank.sizes()) for rank in read_ranks(tmp_path / "out")] == [(0, [])] * 2
+    crosstalk(*run, "--resume", ranks=2)
+    assert [rank.sizes() for rank in read_ranks(tmp_path / "out")] == [[64, 128]] * 2
 
 
 def test_resume_refuses_another_job(crosstalk: Crosstalk, tmp_path: Path) -> None:
@@ -223,3 +234,37 @@ def test_a_soak_cycles_through_the_points(crosstalk: Crosstalk, tmp_path: Path) 
     assert list(rank["points"]["cycle"]) == [i // 2 for i in range(count)]
     assert rank.sizes() == [64 + i % 2 * 64 for i in range(count)]
     assert result.stdout.count("size=128B") <= 2
+
+
+def test_a_soak_tells_of_a_dip_while_it_lasts(crosstalk: Crosstalk, tmp_path: Path) -> None:
+    scenario = write_steps(tmp_path, 1)
+    # Without the sum, rank 1 spends nearly all its time in the wait.
+    scenario.write_text(scenario.read_text().split('[[op]]\nname = "sum"')[0].replace("size = ", "# "))
+    run = ("run", scenario, "--backend", "cpu", "--iterations", 4, "--set", "duration=20ms", "--soak", "1h")
+    job = crosstalk.start(*run, "-o", "out", ranks=2)
+    trace = tmp_path / "out/rank-00001.h5"
+    job.wait_until(lambda: trace.exists() and len(read_rank(trace)["points"]) > 4)
+    victim = job.rank_pids()[1]
+    news = f"dip of rank 1 on {socket.gethostname()}: 'wait' takes"
+
+    def hold_up() -> bool:
+        os.kill(victim, signal.SIGSTOP)
+        time.sleep(0.1)
+        os.kill(victim, signal.SIGCONT)
+        return news in job.stderr
+
+    job.wait_until(hold_up, pause=0.005)
+    job.wait_until(lambda: "the dip is over" in job.stderr.split(news)[-1])
+    job.process.send_signal(signal.SIGUSR1)
+    assert "during the soak" in job.wait().stderr
+
+
+@pytest.mark.gpu
+def test_settings_from_nccls_file_are_recorded(crosstalk: Crosstalk, tmp_path: Path) -> None:
+    (tmp_path / "nccl.conf").write_text("NCCL_ALGO=Ring\nNCCL_PROTO=LL\nNCCL_PLUGIN_TOKEN=hunter2\n")
+    env = {"NCCL_CONF_FILE": str(tmp_path / "nccl.conf"), "NCCL_PROTO": "Simple"}
+    folder = crosstalk.measure(write_steps(tmp_path, 1), "--iterations", 3, backend="cuda", env=env)
+    doctor = json.loads(crosstalk("doctor", "--format", "json", env=env, status=None).stdout)
+    for info in (*launch_info(folder), *doctor["ranks"]):
+        assert (info["environment"]["NCCL_ALGO"], info["environment"]["NCCL_PROTO"]) == ("Ring", "Simple")
+        assert "hunter2" not in json.dumps(info)
