@@ -90,6 +90,31 @@ use_mpirun() {
     env "${rank_environment[@]}")
 }
 
+# stop_on SIGNAL...: these ask the ranks to stop and save, and leave their name in `stopped`.
+stop_on() {
+  local signal
+  stopped='' step=''
+  for signal; do
+    # shellcheck disable=SC2064 # the signal's name is known now
+    trap "stopped=SIG$signal; stop_ranks" "$signal"
+  done
+}
+
+stop_ranks() { [[ -z $step ]] || kill -USR1 "$step" 2>/dev/null || true; }
+
+# `crosstalk run` with these arguments, unless a stop has come. In the background, so that traps run meanwhile.
+measure() {
+  [[ -z $stopped ]] || return 0
+  "${launch[@]}" "$program" run "$@" &
+  step=$!
+  # A signal ends `wait` early.
+  while kill -0 "$step" 2>/dev/null; do wait "$step" || true; done
+  local status=0
+  wait "$step" || status=$?
+  step=
+  return "$status"
+}
+
 check_machines() { "${launch[@]}" "$program" doctor --backend "$backend" | tee "$folder/doctor.txt" || true; }
 
 # Writes what a study ends with. Returns the worst exit status of the commands.

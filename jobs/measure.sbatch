@@ -5,12 +5,9 @@ set -euo pipefail
 jobs=$1 study=$2 folder=$3
 shift 3
 
-# Slurm warns this shell before the time limit. The ranks take the signal as a request to stop and save.
-warned=false step=
-trap 'warned=true; [[ -z $step ]] || kill -USR1 "$step" || true' USR1
-
 # shellcheck source=jobs/common.sh
 source "$jobs/common.sh"
+stop_on USR1 # Slurm's warning before the time limit
 load_site
 if [[ $launcher == mpirun ]]; then
   use_mpirun "$SLURM_JOB_NUM_NODES"
@@ -25,16 +22,9 @@ restarts=${SLURM_RESTART_COUNT:-0}
 [[ $study != health ]] || check_machines
 
 status=0
-if ! $warned; then
-  "${launch[@]}" "$program" run "$@" -o "$(run_folder "$SLURM_JOB_NUM_NODES")" &
-  step=$!
-  # A signal ends `wait` early.
-  while kill -0 "$step" 2>/dev/null; do wait "$step" || true; done
-  wait "$step" || status=$?
-  step=
-fi
+measure "$@" -o "$(run_folder "$SLURM_JOB_NUM_NODES")" || status=$?
 
-if $warned; then
+if [[ -n $stopped ]]; then
   if ((restarts < most_requeues)); then
     say "the time limit is near: job $SLURM_JOB_ID goes back to the queue and will resume"
     exec scontrol requeue "$SLURM_JOB_ID"

@@ -4,6 +4,7 @@ import json
 import os
 import shlex
 import shutil
+import signal
 import subprocess
 import time
 from collections.abc import Callable, Iterator
@@ -13,7 +14,17 @@ from tempfile import TemporaryDirectory
 import h5py
 import pytest
 
-from harness import ANY_MACHINE, PROGRAM, QUICK_START, ROOT, Crosstalk, descendants
+from harness import (
+    ANY_MACHINE,
+    PROGRAM,
+    QUICK_START,
+    ROOT,
+    Crosstalk,
+    allowed,
+    descendants,
+    launcher_is_mpich,
+)
+from rank_files import read_ranks, write_steps
 
 # A spin sleeps on the CPU device, so a busy machine does not stretch it.
 STEPS = """
@@ -36,6 +47,7 @@ round = "$round"
 both_ways = true
 size = "4KiB"
 """
+open_mpi_only = pytest.mark.skipif(launcher_is_mpich(), reason="jobs/mpirun is for Open MPI")
 AWKWARD = "a b; $(touch pwned) '%j\" é"
 
 
@@ -88,7 +100,7 @@ def cluster() -> Iterator[Slurm]:
     if os.geteuid() != 0 or not all(map(shutil.which, tools)):
         pytest.skip(f"needs root and {', '.join(tools)}")
     unshare = ["unshare", "--net", "--uts", "--pid", "--fork", "--kill-child", "--mount-proc"]
-    if subprocess.run([*unshare, "true"], check=False).returncode != 0:
+    if not allowed(*unshare):
         pytest.skip("needs the right to make namespaces")
     with TemporaryDirectory() as name, Path(name, "daemons.log").open("w") as log:
         script = ROOT / "tests/system/slurm_cluster.sh"
@@ -185,6 +197,7 @@ def test_sbatch_is_asked_for_gpus_and_a_warning(crosstalk: Crosstalk, tmp_path: 
     assert asked[-3:] == ["health", "--backend", "cuda"]
 
 
+@open_mpi_only
 def test_mpirun_script_runs_and_reports(crosstalk: Crosstalk, tmp_path: Path) -> None:
     env = write_site(tmp_path, "backend=cpu", "rank_environment=('NCCL_DEBUG=a b')")
     words = ["run", "steps.toml", "-o", AWKWARD, "--", "--iterations", 2]
@@ -193,6 +206,26 @@ def test_mpirun_script_runs_and_reports(crosstalk: Crosstalk, tmp_path: Path) ->
     with h5py.File(tmp_path / AWKWARD / "rank-00001.h5") as trace:
         assert json.loads(trace["launches/info"][0])["environment"]["NCCL_DEBUG"] == "a b"
     assert "does not exist yet" in crosstalk.spawn(ROOT / "jobs/mpirun", *words, env=env).wait(2).stderr
+
+
+@open_mpi_only
+@pytest.mark.parametrize(("number", "send"), [(signal.SIGINT, os.killpg), (signal.SIGTERM, os.kill)])
+def test_a_signal_ends_the_whole_study_and_keeps_its_points(
+    crosstalk: Crosstalk, tmp_path: Path, number: int, send: Callable[[int, int], None]
+) -> None:
+    """A terminal sends Ctrl-C to the script and to mpirun; `kill` reaches the script alone."""
+    env = write_site(tmp_path, "backend=cpu")
+    words = ["scaling", write_steps(tmp_path, 500), "--nodes", "1,2", "-o", "out", "--", "--iterations", 3]
+    job = crosstalk.spawn("setsid", "env", "--default-signal=INT", ROOT / "jobs/mpirun", *words, env=env)
+    job.wait_until(lambda: "size=128B" in job.stdout)
+    send(job.process.pid, number)
+    assert "the points measured so far are in" in job.wait(3).stderr
+    assert [path.name for path in (tmp_path / "out").iterdir()] == ["nodes-1"]
+    ranks = read_ranks(tmp_path / "out/nodes-1")
+    assert len(ranks[0]["points"]) == len(ranks[1]["points"]) >= 2
+    for rank in ranks:
+        rank.check_whole(3)
+        assert not rank.attrs["complete"]
 
 
 @pytest.mark.parametrize(
