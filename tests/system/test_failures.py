@@ -3,21 +3,27 @@
 import json
 import os
 import random
+import re
 import resource
 import shutil
 import signal
 import socket
 import time
 from pathlib import Path
+from typing import Any
 
 import pytest
 
-from harness import LAUNCHER, PROGRAM, Crosstalk, Job, gpu_count
+from harness import LAUNCHER, PROGRAM, Crosstalk, Job, allowed, gpu_count, launcher_is_mpich
 from rank_files import read_ranks, write_steps
 from stress import kill_at_random
 
 HOST = socket.gethostname()
 TIMEOUT = ("--timeout", "3s")  # short, yet safe on a busy machine
+# Root may write anywhere, until it gives up this capability.
+AS_A_USER = (
+    ("setpriv", "--bounding-set=-dac_override", "--inh-caps=-dac_override") if os.geteuid() == 0 else ()
+)
 
 
 def command(folder: Path, points: int, backend: str = "cpu", ranks: int = 3) -> tuple:
@@ -29,8 +35,8 @@ def timeout_for(backend: str) -> tuple:
     return TIMEOUT if backend == "cpu" else ("--timeout", "15s")
 
 
-def start_measuring(crosstalk: Crosstalk, *args: object, ranks: int | None) -> Job:
-    job = crosstalk.start(*args, ranks=ranks)
+def start_measuring(crosstalk: Crosstalk, *args: object, **options: Any) -> Job:
+    job = crosstalk.start(*args, **options)
     job.wait_until(lambda: "size=128B" in job.stdout)
     return job
 
@@ -41,9 +47,7 @@ def messages(stderr: str) -> str:
 
 def diagnosed_ranks(crosstalk: Crosstalk) -> list[list[int]]:
     findings = json.loads(crosstalk("diagnose", "out", "--format", "json", status=1).stdout)["findings"]
-    return [
-        found["ranks"] for found in findings if found["kind"] not in ("slow_rank", "late_rank", "slow_link")
-    ]
+    return [found["ranks"] for found in findings if found["kind"] in ("hung_rank", "failed")]
 
 
 def with_faulty_mpi(crosstalk: Crosstalk, fault: str, *args: object) -> Job:
@@ -76,7 +80,7 @@ def test_a_hanging_rank_is_named_and_the_run_resumes(
 def test_a_suspended_rank_is_named(crosstalk: Crosstalk, tmp_path: Path) -> None:
     job = start_measuring(crosstalk, *command(tmp_path, 500), *TIMEOUT, ranks=3)
     os.kill(job.rank_pids()[0], signal.SIGSTOP)
-    assert f"rank 0 on {HOST} did not answer" in job.wait(3).stderr
+    assert f"rank 0 on {HOST} did not answer" in job.wait(3, timeout=3 + 5).stderr
     for rank in read_ranks(tmp_path / "out")[1:]:
         assert len(rank["points"]) >= 2
         rank.check_whole(3)
@@ -113,7 +117,12 @@ def test_an_mpi_error_names_call_rank_and_host(crosstalk: Crosstalk, tmp_path: P
 
 @pytest.mark.parametrize(
     ("number", "whom", "status"),
-    [(signal.SIGUSR1, "launcher", 0), (signal.SIGTERM, "launcher", None), (signal.SIGINT, "rank", 3)],
+    [
+        (signal.SIGUSR1, "launcher", 0),
+        (signal.SIGTERM, "launcher", None),
+        (signal.SIGINT, "launcher", None),
+        (signal.SIGINT, "rank", 3),
+    ],
 )
 def test_a_signal_stops_all_ranks_at_one_place(
     crosstalk: Crosstalk, tmp_path: Path, backend: str, number: int, whom: str, status: int | None
@@ -123,10 +132,16 @@ def test_a_signal_stops_all_ranks_at_one_place(
     job.wait(status)
     ranks = read_ranks(tmp_path / "out")
     assert len(ranks[0]["points"]) == len(ranks[1]["points"]) >= 2
+    # Open MPI passes Ctrl-C on as SIGTERM.
+    passed_on = (
+        signal.SIGTERM
+        if (number, whom) == (signal.SIGINT, "launcher") and not launcher_is_mpich()
+        else number
+    )
     for rank in ranks:
         rank.check_whole(3)
         assert not rank.attrs["complete"]
-        assert rank["stalls"]["message"].iloc[-1] == f"stopped by {signal.Signals(number).name}"
+        assert rank["stalls"]["message"].iloc[-1] == f"stopped by {signal.Signals(passed_on).name}"
 
 
 def test_a_long_batch_holds_back_neither_sigterm_nor_publishing(crosstalk: Crosstalk, tmp_path: Path) -> None:
@@ -146,7 +161,10 @@ def test_a_long_batch_holds_back_neither_sigterm_nor_publishing(crosstalk: Cross
 
 
 def test_the_others_save_when_a_rank_is_killed(crosstalk: Crosstalk, tmp_path: Path, backend: str) -> None:
-    job = start_measuring(crosstalk, *command(tmp_path, 500, backend), ranks=3)
+    # Unless it is told not to, MPICH's launcher sends SIGKILL to the others at once.
+    spare = ["-disable-auto-cleanup"] if launcher_is_mpich() else []
+    run = (*command(tmp_path, 500, backend), *timeout_for(backend))
+    job = start_measuring(crosstalk, *run, ranks=3, wrapper=spare)
     os.kill(job.rank_pids()[2], signal.SIGKILL)
     assert job.wait(None).returncode != 0
     ranks = read_ranks(tmp_path / "out")
@@ -154,6 +172,16 @@ def test_the_others_save_when_a_rank_is_killed(crosstalk: Crosstalk, tmp_path: P
         rank.check_whole(3)
     assert min(len(rank["points"]) for rank in ranks[:2]) >= 2
     assert diagnosed_ranks(crosstalk) == [[2]]
+
+
+def test_killing_all_ranks_loses_at_most_five_seconds(crosstalk: Crosstalk, tmp_path: Path) -> None:
+    job = start_measuring(crosstalk, *command(tmp_path, 500), "--set", "duration=20ms", ranks=2)
+    printed = len(set(re.findall(r"size=\w+", job.stdout)))
+    time.sleep(5)
+    job.kill()
+    for rank in read_ranks(tmp_path / "out"):
+        rank.check_whole(3)
+        assert len(rank["points"]) >= printed
 
 
 def test_kills_at_random_moments_damage_nothing(crosstalk: Crosstalk) -> None:
@@ -167,7 +195,44 @@ def test_an_unwritable_folder_is_found_before_measuring(crosstalk: Crosstalk, tm
     assert result.stdout == ""
 
 
+@pytest.mark.skipif(not allowed("env", *AS_A_USER), reason="cannot give up root's rights")
+def test_a_lack_of_permission_is_named_before_and_during_a_run(crosstalk: Crosstalk, tmp_path: Path) -> None:
+    out = tmp_path / "out"
+    out.mkdir(mode=0o555)
+    result = crosstalk(*command(tmp_path, 500), ranks=2, wrapper=AS_A_USER, status=3)
+    assert messages(result.stderr).count("cannot write to out: Permission denied") == 1
+    assert result.stdout == ""
+
+    out.chmod(0o755)
+    job = start_measuring(crosstalk, *command(tmp_path, 500), ranks=2, wrapper=AS_A_USER)
+    out.chmod(0o555)
+    assert re.search("out/.*Permission denied", messages(job.wait(3).stderr))
+    out.chmod(0o755)
+    for rank in read_ranks(out):
+        rank.check_whole(3)
+
+
 def test_a_full_disk_leaves_what_was_published(crosstalk: Crosstalk, tmp_path: Path) -> None:
+    own_mounts = ("unshare", "--user", "--map-root-user", "--mount")
+    if not allowed(*own_mounts, "sh", "-c", f"mount -t tmpfs disk {tmp_path}"):
+        pytest.skip("cannot mount a small disk")
+    (tmp_path / "out").mkdir()
+    script = 'mount -t tmpfs -o size=8m disk out; "$@"; status=$?; cp -r out kept; exit $status'
+    run = (LAUNCHER, "-n", 2, crosstalk.program, *command(tmp_path, 5000))
+    job = crosstalk.spawn(*own_mounts, "sh", "-c", script, "sh", *run)
+    disk = Path(f"/proc/{job.process.pid}/cwd/out")
+    job.wait_until(lambda: job.stdout and min(len(rank["points"]) for rank in read_ranks(disk)) > 0)
+    with pytest.raises(OSError, match="No space left"), (disk / "filler").open("wb", buffering=0) as filler:
+        while True:
+            filler.write(bytes(1 << 20))
+    assert re.search("out/.*No space left on device", messages(job.wait(3).stderr))
+    ranks = read_ranks(tmp_path / "kept")
+    assert [len(rank["points"]) > 0 for rank in ranks] == [True] * 2
+    for rank in ranks:
+        rank.check_whole(3)
+
+
+def test_a_limit_on_file_size_is_an_error_and_no_crash(crosstalk: Crosstalk, tmp_path: Path) -> None:
     job = start_measuring(crosstalk, *command(tmp_path, 500), ranks=None)
     resource.prlimit(job.process.pid, resource.RLIMIT_FSIZE, (20_000, 20_000))
     job.process.send_signal(signal.SIGUSR1)
