@@ -12,6 +12,7 @@
 #include "analysis/diagnose/read_survey.hpp"
 #include "analysis/summary/output.hpp"
 #include "core/json_text.hpp"
+#include "core/plural.hpp"
 
 namespace crosstalk::analysis {
 namespace {
@@ -53,6 +54,10 @@ Diagnosis diagnose(std::span<const Run* const> runs, const DiagnoseOptions& opti
       .findings = explain(survey, judgement.stragglers, find_dips(survey, options.tolerance), folders)};
   for (const Sensitivity& coverage : judgement.coverage)
     diagnosis.checked.push_back(explain(survey, coverage));
+  for (const auto& [reason, gap] : survey.gaps) {
+    diagnosis.gaps.push_back(fmt::format("{} {} ({}{})", count_of(gap.points.size(), "point"), reason,
+                                         gap.points.size() == 1 ? "" : "first: ", gap.example));
+  }
   for (const Run* run : runs) {
     for (Finding& failure : find_failures(*run)) {
       if (runs.size() > 1) failure.evidence.push_back("in " + run->folder().string());
@@ -107,6 +112,8 @@ std::string diagnosis_text(const Diagnosis& diagnosis) {
               ? "\nNo speeds were compared: that takes two devices or links that did the same work.\n"
               : "\nCompared:\n";
   for (const std::string& line : diagnosis.checked) text += fmt::format("  {}\n", printable(line));
+  if (!diagnosis.gaps.empty()) text += "\nNot compared:\n";
+  for (const std::string& line : diagnosis.gaps) text += fmt::format("  {}\n", printable(line));
   if (!diagnosis.link_hosts.empty())
     text += fmt::format("\nEnds of slow links: {}\n", printable(diagnosis.link_hosts));
   if (!diagnosis.suspect_hosts.empty())
@@ -133,7 +140,8 @@ std::string diagnosis_json(const Diagnosis& diagnosis) {
   const ordered_json all{{"findings", findings},
                          {"suspect_hosts", diagnosis.suspect_hosts},
                          {"link_hosts", diagnosis.link_hosts},
-                         {"checked", diagnosis.checked}};
+                         {"checked", diagnosis.checked},
+                         {"not_checked", diagnosis.gaps}};
   return json_text(all, 2) + "\n";
 }
 

@@ -23,6 +23,7 @@ struct Finding {
 struct Diagnosis {
   std::vector<Finding> findings;     // the gravest kind first; empty means "nothing found"
   std::vector<std::string> checked;  // what could be compared, and how small a fault would have shown
+  std::vector<std::string> gaps;     // what could not, and why
   std::string suspect_hosts;         // a Slurm host list of those that are at fault themselves, or ""
   std::string link_hosts;            // likewise, of the ends of slow links
 };

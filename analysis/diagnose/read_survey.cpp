@@ -51,7 +51,9 @@ class RunSurvey {
         if (point > 0 && row.launch == run_->points()[point - 1].launch) {
           elapsed_s_ += static_cast<double>(row.begin_ns - run_->points()[point - 1].begin_ns) / 1e9;
         }
-        if (row.status == "ok" && (scenario.empty() || row.scenario == scenario)) prepare(point);
+        if (!scenario.empty() && row.scenario != scenario) continue;
+        if (row.status == "ok") prepare(point);
+        if (row.status == "unsupported") leave_out(point, "unsupported", ": " + row.reason);
       }
       if (!points_.empty()) read_window(window);
     }
@@ -75,17 +77,24 @@ class RunSurvey {
 
   [[nodiscard]] bool imported() const { return run_->backend() == "imported"; }
 
+  void leave_out(std::uint32_t point, const std::string& reason, const std::string& detail = "") {
+    const trace::Point& row = run_->points()[point];
+    survey_->add_gap(reason, {number_, point}, (row.label.empty() ? row.scenario : row.label) + detail);
+  }
+
   /// Lays out the point's variants and ops, from the lead's rows.
   void prepare(std::uint32_t point) {
     const trace::Point& row = run_->points()[point];
     const json settings = parse_or_null(row.settings);
     const int devices = found_at(settings, "/devices", 1);
-    // Busy threads and partitions of one GPU disturb a rank on purpose.
-    if (found_at(settings, "/load", 0) > 0 || found_at(settings, "/cpus", 0) > 0) return;
     const auto partitioned = [](const trace::Op& op) {
       return op.detail.find("partition") != std::string::npos;
     };
-    if (devices > 1 && std::ranges::any_of(run_->ops_of(point), partitioned)) return;
+    if (found_at(settings, "/load", 0) > 0 || found_at(settings, "/cpus", 0) > 0 ||
+        (devices > 1 && std::ranges::any_of(run_->ops_of(point), partitioned))) {
+      leave_out(point, "disturbed on purpose, by load, cpus or partitions of a GPU");
+      return;
+    }
 
     std::map<std::string_view, std::size_t> variants;
     std::map<std::pair<std::size_t, std::string_view>, std::size_t> ops;

@@ -6,6 +6,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <map>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -65,6 +66,12 @@ struct Reading {
   double bias = 0;  // what timers and clocks could explain, in the same unit
 };
 
+/// Measurements that cannot be compared, or only coarsely, for one reason.
+struct Gap {
+  std::set<std::pair<std::size_t, std::uint32_t>> points;  // with their runs
+  std::string example;
+};
+
 struct Survey {
   std::vector<Unit> units;
   std::vector<Subject> subjects;
@@ -72,6 +79,13 @@ struct Survey {
   std::vector<Panel> panels;
   std::vector<Moment> moments;
   std::vector<Reading> readings;
+  std::map<std::string, Gap> gaps;  // by reason
+
+  void add_gap(const std::string& reason, const Moment& moment, const std::string& example) {
+    Gap& gap = gaps[reason];
+    if (gap.points.empty()) gap.example = example;
+    gap.points.emplace(moment.run, moment.point);
+  }
 };
 
 }  // namespace crosstalk::analysis

@@ -24,6 +24,8 @@ constexpr double gpu_timer_ns = 1'000;
 constexpr double cpu_timer_ns = 10'000;
 // On a busy machine, one rank's thread can lose its core and its caches before every single op.
 constexpr double cpu_switch_ns = 200'000;
+// The worst faults leave time for only a few iterations, and exceed any stall.
+constexpr double longest_stall_ns = 100e6;
 
 bool moves_little(const trace::Op& op, std::int64_t bytes) {
   return op.role != "compute" && bytes < bandwidth_from_bytes;
@@ -104,9 +106,19 @@ void Surveyor::record(const TrackedPoint& point, const TrackedOp& op, std::vecto
       fmt::format("{} {} {} {}", op.op.name, alone, point.follow_up, point.conditions);
   const std::size_t conditions = conditions_.try_emplace(circumstances, conditions_.size()).first->second;
   for (Measure& measure : measures) {
-    if (point.backend != "imported" && measure.samples_ns.size() < fewest_samples) continue;
     const bool contended = std::ranges::any_of(
         measure.subject, [&](std::size_t unit) { return survey_->units[unit].contended; });
+    const bool delay = measure.scope == Aspect::Scope::arrival;
+    if (point.backend != "imported" && measure.samples_ns.size() < fewest_samples) {
+      if (delay) continue;
+      survey_->add_gap(fmt::format("with under {} traced iterations{}", fewest_samples,
+                                   contended ? " on shared hardware"
+                                             : ", but for faults over " + format_time(longest_stall_ns)),
+                       point.moment, fmt::format("'{}'", op.op.name));
+      if (contended) continue;
+      measure.samples_ns = {std::ranges::min(measure.samples_ns)};
+      measure.bias_ns += longest_stall_ns;
+    }
     const Aspect aspect = aspect_of(point, op, measure, contended);
     Panel panel{
         .aspect = number_of(aspects_, {aspect.scope, aspect.name, contended}, survey_->aspects, aspect),
@@ -114,7 +126,6 @@ void Surveyor::record(const TrackedPoint& point, const TrackedOp& op, std::vecto
         .retest = point.follow_up && alone};
     if (op.tracks.front().bytes > 0) panel.work += " of " + format_size(op.tracks.front().bytes);
 
-    const bool delay = measure.scope == Aspect::Scope::arrival;
     const Typical typical = delay ? typical_of(measure.samples_ns, contended)
                                   : typical_duration(std::move(measure.samples_ns), contended);
     const double bias_ns = measure.bias_ns + aspect.allowance_ns;

@@ -20,7 +20,7 @@ struct TrackedPoint {
   std::vector<TrackedOp> ops;
 };
 
-/// With fewer traced iterations, an op says nothing.
+/// With fewer traced iterations, one stall can make an op look slow.
 constexpr std::size_t fewest_samples = 4;
 
 /// How much the logarithms of an op's healthy durations are taken to differ, until enough of them tell.

@@ -121,8 +121,12 @@ Json diagnosis(const analysis::Run& run) {
                 {"evidence", first_of(finding.evidence, 8, std::identity())},
                 {"telemetry", first_of(finding.telemetry, 8, std::identity())}};
   };
+  std::vector<std::string> checked = found.checked;
+  for (const std::string& gap : found.gaps) {
+    if (!found.checked.empty()) checked.push_back("not compared: " + gap);
+  }
   return {{"findings", first_of(found.findings, most_findings, finding_json)},
-          {"checked", found.checked},
+          {"checked", checked},
           {"suspects", found.suspect_hosts},
           {"link_hosts", found.link_hosts}};
 }

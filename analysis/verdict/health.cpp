@@ -21,12 +21,14 @@ Verdict judge_health(const Run& run, std::string_view scenario, const Args& keys
   if (verdict.finding) {
     verdict.sentences.emplace_back("'crosstalk diagnose' gives the evidence.");
   } else if (diagnosis.checked.empty()) {
-    verdict.sentences = {"Nothing found, but no speeds were compared: that takes two or more ranks."};
+    verdict.sentences = {
+        "Nothing found, but no speeds were compared: that takes two ranks that did the same work."};
     verdict.answers = {"nothing compared"};
   } else {
     verdict.sentences = {"Nothing found: no device, link or node stands out from its peers."};
     verdict.answers = {"nothing found"};
   }
+  for (const std::string& gap : diagnosis.gaps) verdict.sentences.push_back("Not compared: " + gap + ".");
   return verdict;
 }
 

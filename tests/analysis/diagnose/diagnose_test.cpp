@@ -163,6 +163,33 @@ TEST(Diagnose, OnCpusWhatAContextSwitchCostsIsNoFinding) {
   EXPECT_THAT(culprits(diagnosis_with(50)), ElementsAre("slow_rank 1"));
 }
 
+TEST(Diagnose, AFewIterationsShowOnlyAFaultThatNoStallExplains) {
+  const auto diagnosis_with = [](double factor, const char* backend) {
+    PointSpec point = compute_then_sum(slower(1, factor));
+    point.batches = 1;
+    point.iterations = 3;
+    RunBuilder builder = gpus(4);
+    builder.backend = backend;
+    return diagnosis_of(builder.add(point));
+  };
+  const Diagnosis stalled = diagnosis_with(80, "cuda");
+  EXPECT_THAT(stalled.findings, IsEmpty());
+  EXPECT_THAT(stalled.gaps, ElementsAre(HasSubstr("1 point with under 4 traced iterations")));
+  EXPECT_THAT(culprits(diagnosis_with(300, "cuda")), ElementsAre("slow_rank 1"));
+  const Diagnosis on_cpus = diagnosis_with(300, "cpu");
+  EXPECT_THAT(on_cpus.findings, IsEmpty());
+  EXPECT_THAT(on_cpus.checked, IsEmpty());
+}
+
+TEST(Diagnose, NothingFoundSaysWhatWasNotMeasured) {
+  PointSpec refused = compute_then_sum(slower(0, 1));
+  refused.status = "unsupported";
+  refused.reason = "rank 2 needs 96 MiB and has 3 MiB free";
+  const std::string text =
+      diagnosis_text(diagnosis_of(gpus(4).add(compute_then_sum(slower(0, 1))).add(refused)));
+  EXPECT_THAT(text, testing::ContainsRegex("Not compared:\n  1 point unsupported .*rank 2 needs 96 MiB"));
+}
+
 TEST(Diagnose, AFindingCarriesTheCountersThatStandOut) {
   const auto counters = [](trace::Header& header, trace::Rows& rows) {
     const bool hot = header.rank == 2;
