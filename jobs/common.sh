@@ -55,6 +55,7 @@ read_arguments() {
   ((${#counts[@]} > 0)) || counts=($((${#hosts[@]} > 0 ? ${#hosts[@]} : 1)))
   check_counts "${scenarios[@]}" "${sets[@]}"
   run_words=("${scenarios[@]}" "${sets[@]}" --backend "$backend" "$@")
+  "$program" run "${run_words[@]}" -o "$folder" --dry-run || exit
 }
 
 # A slip in the scenario should show now, not after hours in the queue.
@@ -73,9 +74,12 @@ check_counts() {
   fi
 }
 
+resuming() { [[ " $* " == *" --resume "* ]]; }
+
 make_folder() {
   mkdir -p -- "$(dirname -- "$folder")"
-  mkdir -- "$folder" || refuse "give -o a folder that does not exist yet"
+  { [[ -d $folder ]] && resuming "${run_words[@]}"; } || mkdir -- "$folder" ||
+    refuse "give -o a folder that does not exist yet, or continue the study in it with -- --resume"
   folder=$(realpath -- "$folder")
 }
 
@@ -117,14 +121,22 @@ measure() {
 
 check_machines() { "${launch[@]}" "$program" doctor --backend "$backend" | tee "$folder/doctor.txt" || true; }
 
+# After a node has failed, any rank's file may be missing.
+has_traces() {
+  local traces=("$1"/rank-*.h5)
+  [[ -f ${traces[0]} ]]
+}
+
 # Writes what a study ends with. Returns the worst exit status of the commands.
 conclude() {
-  local runs=("$folder") status=0 trace
+  local runs=("$folder") status=0 run
   if [[ $study == scaling ]]; then
     runs=()
-    for trace in "$folder"/nodes-*/rank-00000.h5; do [[ ! -f $trace ]] || runs+=("${trace%/*}"); done
+    for run in "$folder"/nodes-*; do ! has_traces "$run" || runs+=("$run"); done
     ((${#runs[@]} > 0)) || { say "no run of the study left a trace in $folder"; return 3; }
     "$program" scaling "${runs[@]}" | tee "$folder/scaling.txt" || status=$?
+  elif ! has_traces "$folder"; then
+    return 0
   elif [[ $study == health ]]; then
     "$program" diagnose "$folder" --format json >"$folder/diagnosis.json" || status=$?
     "$program" diagnose "$folder" | tee "$folder/diagnosis.txt" || status=$?

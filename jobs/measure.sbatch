@@ -18,7 +18,7 @@ else
 fi
 
 restarts=${SLURM_RESTART_COUNT:-0}
-((restarts == 0)) || set -- "$@" --resume
+((restarts == 0)) || resuming "$@" || set -- "$@" --resume
 [[ $study != health ]] || check_machines
 
 status=0
@@ -32,5 +32,5 @@ if [[ -n $stopped ]]; then
   say "giving up after $restarts requeues; the points measured so far are in $folder"
   status=3
 fi
-[[ $study == scaling || ! -f $folder/rank-00000.h5 ]] || conclude || status=$(($? > status ? $? : status))
+[[ $study == scaling ]] || conclude || status=$(($? > status ? $? : status))
 exit "$status"

@@ -5,6 +5,7 @@
 #include "cli/job_arguments.hpp"
 #include "job/table_printer.hpp"
 #include "ops/catalog.hpp"
+#include "run/faults.hpp"
 
 namespace crosstalk::cli {
 
@@ -14,6 +15,7 @@ ExitStatus run_command(Arguments& arguments) {
   std::optional<int> iterations;
   std::string soak;
   bool resume = false;
+  bool dry_run = false;
   arguments.add("SCENARIO", scenarios, "TOML files, or names that 'crosstalk list' shows").required();
   arguments.add("--set", sets, "Replace a parameter, or pick cases").value_name("NAME=VALUE[,VALUE]");
   arguments
@@ -24,6 +26,7 @@ ExitStatus run_command(Arguments& arguments) {
   JobArguments job_arguments(arguments);
   arguments.flag("--resume", resume, "Continue the run in the output folder, or start it if there is none");
   arguments.add("--soak", soak, "Cycle through the points for this long").value_name("TIME");
+  arguments.flag("--dry-run", dry_run, "Only check the options and read the scenarios, without MPI or a GPU");
 
   job::Options options;
   try {
@@ -44,6 +47,11 @@ ExitStatus run_command(Arguments& arguments) {
   const auto load = [&](int /*ranks*/) {
     return scenario::load(scenarios, sets, {ops::schemas(), analysis::verdict_schemas()});
   };
+  if (dry_run) {
+    load(1);
+    for (const std::string& fault : options.faults) run::parse_fault(fault, std::numeric_limits<int>::max());
+    return ExitStatus::fine;
+  }
   return job::run_job(options, load, printer);
 }
 

@@ -228,9 +228,21 @@ def test_a_signal_ends_the_whole_study_and_keeps_its_points(
         assert not rank.attrs["complete"]
 
 
+@open_mpi_only
+def test_a_stopped_study_can_be_resumed(crosstalk: Crosstalk, tmp_path: Path) -> None:
+    env = write_site(tmp_path, "backend=cpu", "gpus_per_node=1")
+    study = (ROOT / "jobs/mpirun", "run", write_steps(tmp_path, 2), "-o", "out", "--", "--iterations", 3)
+    crosstalk.spawn(*study, "--time-limit", "1ms", env=env).wait(3)
+    crosstalk.spawn(*study, "--resume", env=env).wait()
+    assert [rank.sizes() for rank in read_ranks(tmp_path / "out")] == [[64, 128]]
+
+
 @pytest.mark.parametrize(
     ("words", "cause"),
     [
+        (["health", "--", "--sok", "1h"], "--sok"),
+        (["health", "--", "--soak", "1 fortnight"], "--soak"),
+        (["health", "--", "--inject", "slo:1:5%"], "slo"),
         (["helth"], "run, health or scaling"),
         (["run"], "name one scenario"),
         (["run", "steps.toml", "--set", "duratoin=1ms"], "duration"),
