@@ -265,6 +265,7 @@ Survey read_survey(std::span<const Run* const> runs, std::string_view scenario) 
           fmt::format("{}: the trace holds damaged JSON: {}", runs[number]->folder().string(), error.what()));
     }
   }
+  surveyor.allow_for_stalls();
   return survey;
 }
 

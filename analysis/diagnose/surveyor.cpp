@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/order_stats.hpp"
 #include "core/units.hpp"
 
 namespace crosstalk::analysis {
@@ -24,11 +25,16 @@ constexpr double gpu_timer_ns = 1'000;
 constexpr double cpu_timer_ns = 10'000;
 // On a busy machine, one rank's thread can lose its core and its caches before every single op.
 constexpr double cpu_switch_ns = 200'000;
+constexpr double stalls_in_a_row = 8;
 // The worst faults leave time for only a few iterations, and exceed any stall.
 constexpr double longest_stall_ns = 100e6;
 
 bool moves_little(const trace::Op& op, std::int64_t bytes) {
   return op.role != "compute" && bytes < bandwidth_from_bytes;
+}
+
+bool is_scheduled(const trace::Op& op, std::string_view backend) {
+  return backend == "cpu" && op.kind != "spin";
 }
 
 Typical typical_of(std::span<const double> samples, bool contended) {
@@ -78,7 +84,7 @@ double expected_spread(const trace::Op& op, std::int64_t bytes, bool contended) 
 }
 
 double timer_allowance_ns(const trace::Op& op, std::string_view backend) {
-  return backend != "cpu" ? gpu_timer_ns : op.kind == "spin" ? cpu_timer_ns : cpu_switch_ns;
+  return is_scheduled(op, backend) ? cpu_switch_ns : backend == "cpu" ? cpu_timer_ns : gpu_timer_ns;
 }
 
 Typical typical_duration(std::vector<double> samples_ns, bool contended) {
@@ -87,7 +93,7 @@ Typical typical_duration(std::vector<double> samples_ns, bool contended) {
 }
 
 double bias_of(const Typical& duration, double allowance_ns) {
-  return -std::log(std::max(1 - (allowance_ns / std::exp(duration.value)), 0.01));
+  return duration.value - std::log(std::max(std::exp(duration.value) - allowance_ns, 1.0));
 }
 
 void Surveyor::add(const TrackedPoint& point) {
@@ -98,6 +104,20 @@ void Surveyor::add(const TrackedPoint& point) {
       std::ranges::find(point.ops, "communication", [](const auto& op) { return op.op.role; });
   const TrackedOp& anchor = meeting == point.ops.end() ? point.ops.front() : *meeting;
   record(point, anchor, measure_lateness(survey_->units, point.ops, anchor));
+}
+
+void Surveyor::allow_for_stalls() {
+  if (scheduled_.empty()) return;
+  std::vector<double> stalls_ns(scheduled_.size());
+  std::ranges::transform(scheduled_, stalls_ns.begin(), &Scheduled::longest_stall_ns);
+  const double stall_ns = quantile(stalls_ns, 0.9);
+  for (const Scheduled& work : scheduled_) {
+    const double more_ns = stall_ns * std::min(1.0, stalls_in_a_row / static_cast<double>(work.samples));
+    Reading& reading = survey_->readings[work.reading];
+    reading.bias = bias_of(reading.typical, work.bias_ns + more_ns);
+    double& allowance_ns = survey_->aspects[survey_->panels[reading.panel].aspect].allowance_ns;
+    allowance_ns = std::max(allowance_ns, cpu_switch_ns + more_ns);
+  }
 }
 
 void Surveyor::record(const TrackedPoint& point, const TrackedOp& op, std::vector<Measure> measures) {
@@ -126,9 +146,13 @@ void Surveyor::record(const TrackedPoint& point, const TrackedOp& op, std::vecto
         .retest = point.follow_up && alone};
     if (op.tracks.front().bytes > 0) panel.work += " of " + format_size(op.tracks.front().bytes);
 
+    const double bias_ns = measure.bias_ns + aspect.allowance_ns;
+    if (!delay && is_scheduled(op.op, point.backend)) {
+      const auto [fastest, slowest] = std::ranges::minmax(measure.samples_ns);
+      scheduled_.push_back({survey_->readings.size(), measure.samples_ns.size(), bias_ns, slowest - fastest});
+    }
     const Typical typical = delay ? typical_of(measure.samples_ns, contended)
                                   : typical_duration(std::move(measure.samples_ns), contended);
-    const double bias_ns = measure.bias_ns + aspect.allowance_ns;
     survey_->readings.push_back(
         {.subject = number_of(subjects_, measure.subject, survey_->subjects, measure.subject),
          .panel = number_of(panels_, {panel.aspect, conditions, measure.role}, survey_->panels, panel),

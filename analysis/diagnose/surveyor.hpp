@@ -38,11 +38,23 @@ class Surveyor {
   /// The survey's units must be there before the points that name them.
   explicit Surveyor(Survey& survey) : survey_(&survey) {}
   void add(const TrackedPoint& point);
+  /// After the last point. On a busy machine, a rank can wait for a core in several iterations in a row. The
+  /// stalls that were seen anywhere in the run say for how long.
+  void allow_for_stalls();
 
  private:
+  /// Of work that the operating system schedules.
+  struct Scheduled {
+    std::size_t reading;
+    std::size_t samples;
+    double bias_ns;
+    double longest_stall_ns;
+  };
+
   void record(const TrackedPoint& point, const TrackedOp& op, std::vector<Measure> measures);
 
   Survey* survey_;
+  std::vector<Scheduled> scheduled_;
   std::map<Subject, std::size_t> subjects_;
   std::map<std::tuple<Aspect::Scope, std::string, bool>, std::size_t> aspects_;
   std::map<std::string, std::size_t> conditions_;

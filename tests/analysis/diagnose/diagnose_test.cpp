@@ -163,6 +163,24 @@ TEST(Diagnose, OnCpusWhatAContextSwitchCostsIsNoFinding) {
   EXPECT_THAT(culprits(diagnosis_with(50)), ElementsAre("slow_rank 1"));
 }
 
+TEST(Diagnose, OnBusyCpusItTakesManyIterationsToTellAFaultFromStalls) {
+  const auto diagnosis_with = [](int iterations, std::int64_t stall_ns) {
+    OpSpec work = support::compute("work", [=](At at) -> std::int64_t {
+      return at.rank == 1 ? 4'000'000 : 100'000 + (at.iteration % 4 == 3 ? stall_ns : 0);
+    });
+    work.op.kind = "triad";
+    PointSpec point = point_of({work});
+    point.batches = 1;
+    point.iterations = iterations;
+    RunBuilder builder = gpus(3);
+    builder.backend = "cpu";
+    return diagnosis_of(builder.add(point));
+  };
+  EXPECT_THAT(diagnosis_with(8, 4'000'000).findings, IsEmpty());
+  EXPECT_THAT(culprits(diagnosis_with(64, 4'000'000)), ElementsAre("slow_rank 1"));
+  EXPECT_THAT(culprits(diagnosis_with(8, 0)), ElementsAre("slow_rank 1"));
+}
+
 TEST(Diagnose, AFewIterationsShowOnlyAFaultThatNoStallExplains) {
   const auto diagnosis_with = [](double factor, const char* backend) {
     PointSpec point = compute_then_sum(slower(1, factor));
