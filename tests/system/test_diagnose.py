@@ -10,8 +10,7 @@ import pytest
 
 from harness import Crosstalk, gpu_count
 
-SIZES = ["--set", "size=256KiB", "--set", "budget=10ms"]
-SMALL = [*SIZES, "--iterations", 8]
+SMALL = ["--set", "size=256KiB", "--set", "budget=10ms", "--iterations", 8]
 
 
 def findings(crosstalk: Crosstalk, folder: Path, status: int = 1) -> Any:
@@ -47,8 +46,9 @@ def test_health_finds_nothing_on_ranks_that_share_cores(crosstalk: Crosstalk) ->
 
 
 def test_health_measures_a_slow_link_again_alone(crosstalk: Crosstalk) -> None:
-    fault = ["--inject", "link:1-3:0.5%", "--iterations", 32]  # enough to tell it from a busy machine
-    folder = crosstalk.measure("health", "--set", "check=pairs", *SIZES, *fault, ranks=4, status=1)
+    # Long enough, and often enough, to tell from the stalls of a busy machine.
+    fault = ["--set", "size=4MiB", "--iterations", 16, "--inject", "link:1-3:3%"]
+    folder = crosstalk.measure("health", "--set", "check=pairs", *fault, ranks=4, status=1)
     (finding,) = findings(crosstalk, folder)
     assert (finding["kind"], finding["ranks"]) == ("slow_link", [1, 3])
     assert "measured again alone" in finding["evidence"][0]

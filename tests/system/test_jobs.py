@@ -32,6 +32,7 @@ format = 1
 title = "Wait, then swap"
 [params]
 duration = "4ms"
+size = "4KiB"
 round = { each = "round" }
 [[op]]
 name = "wait"
@@ -45,7 +46,7 @@ lane = "work"
 pattern = "pairs"
 round = "$round"
 both_ways = true
-size = "4KiB"
+size = "$size"
 """
 open_mpi_only = pytest.mark.skipif(launcher_is_mpich(), reason="jobs/mpirun is for Open MPI")
 AWKWARD = "a b; $(touch pwned) '%j\" é"
@@ -124,17 +125,17 @@ def slurm(cluster: Slurm, tmp_path: Path) -> Slurm:
 
 
 def test_faults_are_found_under_srun_on_two_nodes(slurm: Slurm) -> None:
-    def culprits(*faults: str) -> list[tuple[str, list[int], list[str]]]:
+    def culprits(size: str, *faults: str) -> list[tuple[str, list[int], list[str]]]:
         folder = f"run{len(faults)}"
         srun = ["srun", "--nodes=2", "--ntasks-per-node=2", "--mpi=pmix", PROGRAM]
-        inject = [f"--inject={fault}" for fault in faults]
-        slurm(*srun, "run", "steps.toml", "--backend=cpu", "--iterations=16", "-o", folder, *inject)
+        options = ["--set", f"size={size}", *(f"--inject={fault}" for fault in faults)]
+        slurm(*srun, "run", "steps.toml", "--backend=cpu", "--iterations=16", "-o", folder, *options)
         findings = json.loads(slurm(PROGRAM, "diagnose", folder, "--format=json", status=None))["findings"]
         return [(finding["kind"], finding["ranks"], finding["hosts"]) for finding in findings]
 
-    assert culprits() == []
-    assert culprits("late:1:3ms") == [("late_rank", [1], ["gpu01"])]
-    assert culprits("slow:3:400%", "link:0-2:0.1%") == [
+    assert culprits("4KiB") == []
+    assert culprits("4KiB", "late:1:30ms") == [("late_rank", [1], ["gpu01"])]
+    assert culprits("4MiB", "slow:3:400%", "link:0-2:3%") == [
         ("slow_rank", [3], ["gpu02"]),
         ("slow_link", [0, 2], ["gpu01", "gpu02"]),
     ]

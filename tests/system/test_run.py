@@ -181,7 +181,9 @@ def test_resume_takes_up_where_the_slowest_file_ends(crosstalk: Crosstalk, tmp_p
 
 def test_resume_finishes_the_follow_ups_of_a_verdict(crosstalk: Crosstalk, tmp_path: Path) -> None:
     scenario = write_steps(tmp_path, 1)
-    scenario.write_text(scenario.read_text() + '[[verdict]]\nkind = "best"\naxis = "duration"\nconfirm = 3\n')
+    # A stall can change the length of a batch late, and leave too few for a verdict.
+    verdict = '[measure]\nbatch = 1\n[[verdict]]\nkind = "best"\naxis = "duration"\nconfirm = 3\n'
+    scenario.write_text(scenario.read_text() + verdict)
     run = ("run", scenario, "--backend", "cpu", "--iterations", 6, "--set", "duration=60ms,1ms")
     job = crosstalk.start(*run, "-o", "out")
     job.wait_until(lambda: job.stdout.count("duration=60ms") == 2)
