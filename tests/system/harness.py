@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import json
 import os
+import re
 import signal
 import subprocess
 import time
@@ -19,6 +20,7 @@ ROOT = Path(__file__).resolve().parents[2]
 PROGRAM = Path(os.environ.get("CROSSTALK", ROOT / "build" / "crosstalk")).resolve()
 LAUNCHER = os.environ.get("MPIEXEC", "mpiexec")
 TIMEOUT_S = 120.0
+SANITIZER_REPORT = re.compile(r"(ERROR|WARNING): \w+Sanitizer|: runtime error: ")
 
 # Open MPI 4 (rmaps_base, hwloc_base) and 5 (PRTE) need permission for root and for more ranks than
 # cores. MPICH needs neither and ignores these.
@@ -168,6 +170,9 @@ class Crosstalk:
     def close(self) -> None:
         for job in self._jobs:
             job.kill()
+        # The exit status does not tell: many jobs are meant to fail.
+        for job in self._jobs:
+            assert not SANITIZER_REPORT.search(job.stderr), f"{' '.join(job.command)}\n{job.stderr}"
 
 
 def launcher_is_mpich() -> bool:
