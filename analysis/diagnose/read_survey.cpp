@@ -37,6 +37,21 @@ void thin_out(std::vector<double>& series) {
   series = std::move(kept);
 }
 
+/// Where the events of one op of one rank go, if anywhere.
+struct Filling {
+  std::size_t events = 0;
+  Trail* track = nullptr;
+  const ClockMap* clock = nullptr;
+  std::int64_t begin_ns = 0;  // of the point
+
+  void add(const trace::Event& event) const {
+    if (track == nullptr) return;
+    if (track->start_ns.empty()) track->clock_error_ns = static_cast<double>(clock->error_ns(event.start_ns));
+    track->start_ns.push_back(static_cast<double>(clock->common_ns(event.start_ns) - begin_ns));
+    track->duration_ns.push_back(static_cast<double>(event.duration_ns));
+  }
+};
+
 /// Reads one run into a survey.
 class RunSurvey {
  public:
@@ -162,15 +177,17 @@ class RunSurvey {
                                  run_->points().at(rank.op(op).point).begin_ns);
     };
     std::map<std::uint32_t, Trail> tracks;
-    for (const trace::Event& event : rank.events) {
-      if (!places_.contains(event.op)) continue;
-      Trail& track = tracks[event.op];
-      if (track.start_ns.empty()) {
-        track.clock_error_ns = static_cast<double>(clock_of(event.op).error_ns(event.start_ns));
+    std::vector<Filling> by_op(rank.ops.size());
+    for (const trace::Event& event : rank.events) ++by_op[event.op - rank.first_op].events;
+    for (std::uint32_t op = rank.first_op; Filling & to : by_op) {
+      if (to.events > 0 && places_.contains(op)) {
+        to = {to.events, &tracks[op], &clock_of(op), run_->points().at(rank.op(op).point).begin_ns};
+        to.track->start_ns.reserve(to.events);
+        to.track->duration_ns.reserve(to.events);
       }
-      track.start_ns.push_back(time_in_point(event.op, event.start_ns));
-      track.duration_ns.push_back(static_cast<double>(event.duration_ns));
+      ++op;
     }
+    for (const trace::Event& event : rank.events) by_op[event.op - rank.first_op].add(event);
     std::map<std::pair<std::uint32_t, std::string_view>, std::vector<double>> batch_starts;
     for (const trace::Batch& batch : rank.batches) {
       const std::uint32_t op = run_->op_rows(batch.point).begin;

@@ -139,6 +139,7 @@ void measure_links(std::span<const Unit> units, const TrackedOp& op, std::vector
 /// the batch. What happens between batches is the harness's doing, not the rank's.
 std::vector<double> idle_times(const Trail& anchor, const Tracks& own) {
   std::vector<std::pair<double, double>> busy;
+  busy.reserve(own.size() * anchor.start_ns.size());
   for (const Trail* track : own) {
     for (std::size_t i = 0; i < track->start_ns.size(); ++i) {
       busy.emplace_back(track->start_ns[i], track->start_ns[i] + track->duration_ns[i]);
@@ -146,6 +147,7 @@ std::vector<double> idle_times(const Trail& anchor, const Tracks& own) {
   }
   std::ranges::sort(busy);
   std::vector<double> idle;
+  idle.reserve(anchor.start_ns.size());
   auto next = busy.begin();
   double reached = std::numeric_limits<double>::lowest();
   for (const double arrival : anchor.start_ns) {
@@ -163,10 +165,14 @@ std::vector<double> idle_times(const Trail& anchor, const Tracks& own) {
 /// The lower median of several series, at each place.
 std::vector<double> usual_of(const std::vector<const std::vector<double>*>& series) {
   std::vector<double> usual(series.front()->size());
-  for (std::size_t i = 0; i < usual.size(); ++i) {
-    std::vector<double> values(series.size());
-    std::ranges::transform(series, values.begin(), [&](const auto* one) { return (*one)[i]; });
-    usual[i] = lower_median(std::move(values));
+  // Several places at a time, since each series lies elsewhere in memory.
+  constexpr std::size_t places_at_a_time = 32;
+  for (std::size_t first = 0; first < usual.size(); first += places_at_a_time) {
+    std::vector values(std::min(places_at_a_time, usual.size() - first), std::vector<double>(series.size()));
+    for (std::size_t one = 0; one < series.size(); ++one) {
+      for (std::size_t i = 0; i < values.size(); ++i) values[i][one] = (*series[one])[first + i];
+    }
+    for (std::size_t i = 0; i < values.size(); ++i) usual[first + i] = lower_median(std::move(values[i]));
   }
   return usual;
 }
@@ -183,7 +189,9 @@ std::vector<std::vector<double>> others_arrivals(const TrackedOp& anchor) {
   std::vector<const std::vector<double>*> all;
   all.reserve(anchor.tracks.size());
   for (const Trail& track : anchor.tracks) all.push_back(&track.start_ns);
-  const std::vector<double> of_all = usual_of(all);
+  const bool exchange =
+      std::ranges::any_of(anchor.tracks, [](const Trail& track) { return !track.partners.empty(); });
+  const std::vector<double> of_all = exchange ? usual_of(all) : std::vector<double>();
   std::vector<std::vector<double>> arrivals;
   for (const Trail& track : anchor.tracks) {
     arrivals.push_back(track.partners.empty() ? of_group[track.group] : of_all);
@@ -280,6 +288,7 @@ std::vector<Measure> measure_lateness(std::span<const Unit> units, std::span<con
                     .subject = {track.unit},
                     .role = duty.role,
                     .bias_ns = (duty.busy_ns / 200) + (units[track.unit].contended ? duty.competing_ns : 0)};
+    measure.samples_ns.reserve(idle[t].size());
     for (const double own : idle[t])
       measure.samples_ns.push_back(std::min(own - usual_idle[duty.role], arrival));
     measures.push_back(std::move(measure));
