@@ -37,6 +37,18 @@ TEST(CriticalPath, HiddenCommunicationIsNotOnIt) {
   EXPECT_THAT(parts_of(path_of(study)), testing::ElementsAre(100, 0, 0, 0));
 }
 
+TEST(CriticalPath, LeavesOutARanksEarlierAttemptAtAResumedPoint) {
+  Study study(2);
+  study.add("", {compute("gemm", [](At at) { return (at.rank == 0 ? 100 : 900) * us; })});
+  study.edit = [](int rank, trace::Rows& rows) {
+    if (rank == 1) return;
+    rows.launches.push_back(rows.launches.front());
+    rows.points[0].launch = 1;
+    for (trace::Clock& sync : rows.clock) sync.launch = 1;
+  };
+  EXPECT_EQ(path_of(study).compute_ns, 100 * us);
+}
+
 TEST(CriticalPath, FollowsEdgesAcrossLanes) {
   Study study(2);
   OpSpec sum = collective("sum", 8, 80 * us);
