@@ -28,8 +28,12 @@ std::string tally(const Comparison& comparison) {
     const auto count = std::ranges::count(comparison.entries, static_cast<Outcome>(i), &Entry::outcome);
     if (count > 0) counts.push_back(fmt::format("{} {}", count, outcome_names.at(i)));
   }
-  return fmt::format("{} at a tolerance of {:g}%: {}.",
-                     comparison.regressed() ? "Regression" : "No regression found",
+  const auto has = [&](Outcome outcome) {
+    return std::ranges::count(comparison.entries, outcome, &Entry::outcome) > 0;
+  };
+  const bool blind = has(Outcome::noisy) && !has(Outcome::same) && !has(Outcome::faster);
+  const std::string_view otherwise = blind ? "Too noisy to tell" : "No regression found";
+  return fmt::format("{} at a tolerance of {:g}%: {}.", comparison.regressed() ? "Regression" : otherwise,
                      100 * comparison.tolerance, fmt::join(counts, ", "));
 }
 

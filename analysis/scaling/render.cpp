@@ -1,6 +1,8 @@
 #include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
+#include <algorithm>
+
 #include "analysis/scaling/scaling.hpp"
 #include "analysis/summary/output.hpp"
 #include "core/json_text.hpp"
@@ -74,6 +76,14 @@ std::string sweep_text(const Sweep& sweep) {
   }
   if (fit.breaks.empty())
     text += fmt::format("The fit holds within {:g}% at every size.\n", 100 * break_residual);
+  const auto rate_gbps = [](const Fit::Size& size) {
+    return static_cast<double>(size.bytes) / size.time_us / 1e3;
+  };
+  const Fit::Size best = std::ranges::max(fit.sizes, {}, rate_gbps);
+  if (fit.bandwidth_gbps && rate_gbps(best) > *fit.bandwidth_gbps * (1 + break_residual)) {
+    text += fmt::format("Its bandwidth is no limit: {} reached {} GB/s.\n", format_size(best.bytes),
+                        format_figure(rate_gbps(best)));
+  }
   return text;
 }
 

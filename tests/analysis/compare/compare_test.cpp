@@ -113,6 +113,8 @@ TEST_F(CompareTest, AFolderOfRunsIsSeveralLaunches) {
   save("base/2", {sum(1, 1250)});
   const Comparison comparison = between(path("base"), save("new", {sum(1, 1200)}));
   EXPECT_THAT(verdicts(comparison), ElementsAre("too noisy"));
+  EXPECT_THAT(comparison_table(comparison),
+              testing::AllOf(HasSubstr("\nToo noisy to tell at"), HasSubstr("add launches")));
   EXPECT_NEAR(comparison.entries[0].judgement.value_or(Judgement()).base, 1.0, 1e-9);
   std::filesystem::copy(path("base/1"), path("base/3"));
   EXPECT_THAT([&] { between(path("base"), path("new")); },

@@ -228,6 +228,10 @@ TEST_F(StudyTest, FitsEachSweepOfSizes) {
   EXPECT_EQ(found.sweeps[1].label, "link=50");
   EXPECT_THAT(found.sweeps[1].fit.latency_us, Optional(DoubleNear(5, 1e-6)));
   EXPECT_THAT(found.sweeps[1].fit.bandwidth_gbps, Optional(DoubleNear(50, 1e-6)));
+  EXPECT_THAT(study_table(found), testing::Not(HasSubstr("no limit")));
+  Study faster = found;
+  faster.sweeps[1].fit.sizes.back().time_us = 125;
+  EXPECT_THAT(study_table(faster), HasSubstr("no limit: 9.54 MiB reached 80.00 GB/s"));
 }
 
 }  // namespace
