@@ -46,7 +46,7 @@ std::vector<std::string> collect_bytes(MPI_Comm comm, std::string_view bytes, bo
   return pieces;
 }
 
-void start_mpi() {
+MPI_Comm start_mpi() {
   int provided = 0;
   CROSSTALK_MPI_CALL(MPI_Init_thread, nullptr, nullptr, MPI_THREAD_MULTIPLE, &provided);
   if (provided < MPI_THREAD_MULTIPLE) {
@@ -54,6 +54,7 @@ void start_mpi() {
   }
   CROSSTALK_MPI_CALL(MPI_Comm_set_errhandler, MPI_COMM_WORLD, MPI_ERRORS_RETURN);
   CROSSTALK_MPI_CALL(MPI_Comm_set_errhandler, MPI_COMM_SELF, MPI_ERRORS_RETURN);
+  return MPI_COMM_WORLD;
 }
 
 void refuse_unjoined_tasks(int size) {
@@ -87,24 +88,21 @@ void prepare_process() {
   }
 }
 
-World::World() : comm_(MPI_COMM_WORLD) {
-  start_mpi();
-  CROSSTALK_MPI_CALL(MPI_Comm_rank, comm_, &rank_);
-  CROSSTALK_MPI_CALL(MPI_Comm_size, comm_, &size_);
-  refuse_unjoined_tasks(size_);
+World::World() : Agreement(start_mpi()) {
+  refuse_unjoined_tasks(size());
 
-  CROSSTALK_MPI_CALL(MPI_Comm_split_type, comm_, MPI_COMM_TYPE_SHARED, rank_, MPI_INFO_NULL, &node_comm_);
+  CROSSTALK_MPI_CALL(MPI_Comm_split_type, comm(), MPI_COMM_TYPE_SHARED, rank(), MPI_INFO_NULL, &node_comm_);
   CROSSTALK_MPI_CALL(MPI_Comm_rank, node_comm_, &local_rank_);
-  int leader = rank_;
+  int leader = rank();
   CROSSTALK_MPI_CALL(MPI_Bcast, &leader, 1, MPI_INT, 0, node_comm_);
   const std::vector<int> leaders = all_gather(leader);
   // Every rank knows every host, because any of them may have to name a dead one.
-  std::vector<std::string> hosts = collect_bytes(comm_, leader == rank_ ? host_name() : "", true);
-  for (int rank = 0; rank < size_; ++rank) {
-    const bool leads = leaders[rank] == rank;
-    node_of_rank_.push_back(leads ? nodes() : node_of_rank_[leaders[rank]]);
-    if (leads) host_of_node_.push_back(std::move(hosts[rank]));
-    if (leaders[rank] == leader) node_ranks_.push_back(rank);
+  std::vector<std::string> hosts = collect_bytes(comm(), leader == rank() ? host_name() : "", true);
+  for (int other = 0; other < size(); ++other) {
+    const bool leads = leaders[other] == other;
+    node_of_rank_.push_back(leads ? nodes() : node_of_rank_[leaders[other]]);
+    if (leads) host_of_node_.push_back(std::move(hosts[other]));
+    if (leaders[other] == leader) node_ranks_.push_back(other);
   }
 }
 
@@ -113,38 +111,18 @@ void World::finalize() {
   transport::check_mpi(MPI_Finalize(), "MPI_Finalize");
 }
 
-void World::barrier() const { CROSSTALK_MPI_CALL(MPI_Barrier, comm_); }
-
-std::int64_t World::min(std::int64_t value) const {
-  CROSSTALK_MPI_CALL(MPI_Allreduce, MPI_IN_PLACE, &value, 1, MPI_INT64_T, MPI_MIN, comm_);
-  return value;
-}
-
 std::vector<int> World::all_gather(int value) const {
-  std::vector<int> values(size_);
-  CROSSTALK_MPI_CALL(MPI_Allgather, &value, 1, MPI_INT, values.data(), 1, MPI_INT, comm_);
+  std::vector<int> values(size());
+  CROSSTALK_MPI_CALL(MPI_Allgather, &value, 1, MPI_INT, values.data(), 1, MPI_INT, comm());
   return values;
 }
 
-std::string World::broadcast(std::string bytes, int root) const {
-  int length = static_cast<int>(bytes.size());
-  CROSSTALK_MPI_CALL(MPI_Bcast, &length, 1, MPI_INT, root, comm_);
-  bytes.resize(length);
-  CROSSTALK_MPI_CALL(MPI_Bcast, bytes.data(), length, MPI_CHAR, root, comm_);
-  return bytes;
-}
-
 std::vector<std::string> World::gather(std::string_view bytes) const {
-  return collect_bytes(comm_, bytes, false);
+  return collect_bytes(comm(), bytes, false);
 }
 
 std::vector<std::string> World::share_on_node(std::string_view bytes) const {
   return collect_bytes(node_comm_, bytes, true);
-}
-
-std::string World::first(const std::string& message) const {
-  const auto speaker = static_cast<int>(min(message.empty() ? size() : rank_));
-  return speaker == size() ? "" : broadcast(message, speaker);
 }
 
 void World::together(const std::function<void()>& work) const {
@@ -156,7 +134,7 @@ void World::together(const std::function<void()>& work) const {
   } catch (const std::exception& error) {
     problem = static_cast<char>(ExitStatus::failure) + std::string(error.what());
   }
-  const auto speaker = static_cast<int>(min(problem.empty() ? size() : rank_));
+  const auto speaker = static_cast<int>(min(problem.empty() ? size() : rank()));
   if (speaker == size()) return;
   const std::string shared = broadcast(problem, speaker);
   const auto status = static_cast<ExitStatus>(shared.front());
@@ -173,7 +151,7 @@ void World::require_same(std::string_view what, const std::string& value, std::s
       value == expected ? ""
                         : fmt::format("the ranks have different {}: rank 0 on {} has {}, but rank {} on "
                                       "{} has {}. {}",
-                                      what, host_of(0), expected, rank_, host(), value, fix));
+                                      what, host_of(0), expected, rank(), host(), value, fix));
   if (!problem.empty()) throw JobError(ExitStatus::usage, problem);
 }
 

@@ -11,6 +11,7 @@
 
 #include "core/error.hpp"
 #include "core/handle.hpp"
+#include "transport/mpi/agreement.hpp"
 #include "transport/mpi/calls.hpp"
 
 namespace crosstalk::cluster {
@@ -28,7 +29,7 @@ void prepare_process();
 
 /// The ranks of the job. It works with and without a launcher, and there is one in a process.
 /// Construction and every method that is not an accessor are collective.
-class World : Pinned {
+class World : public transport::Agreement, Pinned {
  public:
   /// Starts MPI with MPI_THREAD_MULTIPLE and returned errors. If the launcher started several tasks that
   /// MPI did not join into one job, the first throws InputError and the others exit quietly.
@@ -36,35 +37,22 @@ class World : Pinned {
   /// Not a destructor, which would run during unwinding while other ranks are elsewhere.
   void finalize();
 
-  [[nodiscard]] MPI_Comm comm() const { return comm_; }
-  [[nodiscard]] int rank() const { return rank_; }
-  [[nodiscard]] int size() const { return size_; }
-  [[nodiscard]] bool is_root() const { return rank_ == 0; }
-
   /// A node is the ranks that can share memory, whatever their host names. Nodes count up by lowest rank.
   [[nodiscard]] const std::vector<int>& node_of_rank() const { return node_of_rank_; }
-  [[nodiscard]] int node() const { return node_of_rank_[rank_]; }
+  [[nodiscard]] int node() const { return node_of_rank_[rank()]; }
   [[nodiscard]] int nodes() const { return static_cast<int>(host_of_node_.size()); }
   /// The ranks of this node, ascending.
   [[nodiscard]] const std::vector<int>& node_ranks() const { return node_ranks_; }
   /// This rank's index in node_ranks().
   [[nodiscard]] int local_rank() const { return local_rank_; }
-  [[nodiscard]] const std::string& host() const { return host_of(rank_); }
+  [[nodiscard]] const std::string& host() const { return host_of(rank()); }
   [[nodiscard]] const std::string& host_of(int rank) const { return host_of_node_[node_of_rank_[rank]]; }
 
-  void barrier() const;
-  [[nodiscard]] std::int64_t min(std::int64_t value) const;
-  [[nodiscard]] std::int64_t max(std::int64_t value) const { return -min(-value); }
-  [[nodiscard]] bool any(bool value) const { return max(value ? 1 : 0) == 1; }
   [[nodiscard]] std::vector<int> all_gather(int value) const;
-  [[nodiscard]] std::string broadcast(std::string bytes, int root = 0) const;
   /// Every rank's bytes on rank 0, and nothing elsewhere.
   [[nodiscard]] std::vector<std::string> gather(std::string_view bytes) const;
   /// The bytes of each of node_ranks(), on all of them.
   [[nodiscard]] std::vector<std::string> share_on_node(std::string_view bytes) const;
-
-  /// The message of the lowest rank whose own is not empty, or "".
-  [[nodiscard]] std::string first(const std::string& message) const;
 
   /// Runs `work`, which must not be collective, on every rank. If it throws on any, all throw one JobError
   /// with the lowest such rank's message.
@@ -73,10 +61,7 @@ class World : Pinned {
   void require_same(std::string_view what, const std::string& value, std::string_view fix) const;
 
  private:
-  MPI_Comm comm_ = MPI_COMM_NULL;
   MPI_Comm node_comm_ = MPI_COMM_NULL;
-  int rank_ = 0;
-  int size_ = 0;
   int local_rank_ = 0;
   std::vector<int> node_of_rank_;
   std::vector<int> node_ranks_;

@@ -146,7 +146,7 @@ Batch::Time Batch::run(std::int64_t first, Duration expected) {
   }
   if (traced_ && scene_.profiler) scene_.profiler->start();
   scene_.supervisor.step(scene_.phase, expected);
-  scene_.agreement.meet();
+  scene_.agreement.barrier();
   scene_.crew.run(static_cast<int>(workers_.size()), [this](int member) { work(workers_[member]); });
   for (const Step& step : steps_) step.unit->op->check();
   return elapsed();

@@ -4,19 +4,19 @@
 #include <cstdint>
 #include <vector>
 
-#include "run/agreement.hpp"
 #include "run/crew.hpp"
 #include "run/executor.hpp"
 #include "run/program.hpp"
 #include "run/stage.hpp"
 #include "trace/schema.hpp"
+#include "transport/mpi/agreement.hpp"
 
 namespace crosstalk::run {
 
 /// What all batches of a point share.
 struct Scene {
   Stage& stage;
-  const Agreement& agreement;
+  const transport::Agreement& agreement;
   Supervisor& supervisor;
   Crew& crew;
   std::unique_ptr<device::Profiler> profiler;  // for the CUPTI timer

@@ -80,7 +80,7 @@ void Batch::work(Worker& worker) {
 void Batch::open_gate() {
   if (!gate_closed_) return;
   gate_closed_ = false;
-  scene_.agreement.meet();
+  scene_.agreement.barrier();
   device::store_shared(scene_.stage.posts().front().station->gate(), 1U);
 }
 

@@ -37,7 +37,7 @@ struct Executor::State {
 
   ExecutorOptions options;
   Supervisor& supervisor;
-  Agreement agreement;
+  transport::Agreement agreement;
   int own_gpus = 1;  // that every rank has
   std::int64_t cache_bytes = 0;
   bool mpi_reads_device = false;
@@ -59,7 +59,7 @@ Executor::State::State(ExecutorOptions given, Supervisor& watcher)
       transports(options.world, options.node_of_rank),
       pools(transports, agreement) {
   device::Device& first = station(0, true).device();
-  agreement.meet();  // so that the contexts of ranks which share the GPU are counted
+  agreement.barrier();  // so that the contexts of ranks which share the GPU are counted
   const auto neighbours = std::ranges::count(options.node_of_rank, options.node_of_rank[agreement.rank()]);
   const std::int64_t on_device = first.free_bytes() / options.ranks_per_device;
   const std::int64_t on_host = device::free_host_bytes() / neighbours;

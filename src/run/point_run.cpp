@@ -26,7 +26,7 @@ bool uses_link(const Unit& unit, const Args& args, int other) {
 
 }  // namespace
 
-PointRun::PointRun(Stage& stage, const Agreement& agreement, Supervisor& supervisor,
+PointRun::PointRun(Stage& stage, const transport::Agreement& agreement, Supervisor& supervisor,
                    const ExecutorOptions& options, std::uint32_t point_row, std::uint32_t first_op_row)
     : stage_(stage),
       options_(options),
@@ -211,7 +211,7 @@ trace::Point PointRun::verify() {
   wrong = scene_.agreement.sum(wrong);
   if (wrong == 0) return {.status = "ok"};
   return {.status = "failed",
-          .reason = fmt::format("{} ({} wrong in all)", scene_.agreement.first_text(first), wrong),
+          .reason = fmt::format("{} ({} wrong in all)", scene_.agreement.first(first), wrong),
           .wrong = wrong};
 }
 

@@ -18,8 +18,8 @@ namespace crosstalk::run {
 /// It holds threads and graphs, so after any exception but Unsupported it must not be destroyed.
 class PointRun : Pinned {
  public:
-  PointRun(Stage& stage, const Agreement& agreement, Supervisor& supervisor, const ExecutorOptions& options,
-           std::uint32_t point_row, std::uint32_t first_op_row);
+  PointRun(Stage& stage, const transport::Agreement& agreement, Supervisor& supervisor,
+           const ExecutorOptions& options, std::uint32_t point_row, std::uint32_t first_op_row);
 
   /// Collective. `longest` has each op's pessimistic time. Gives the point's outcome, or nothing if it was
   /// stopped.

@@ -35,7 +35,7 @@ std::string Room::shortage(const ops::PoolBytes& bytes, int devices, int per_gpu
   return on_host > static_cast<double>(host) ? refusal("host", on_host, host) : "";
 }
 
-Pools::Pools(transport::Transports& transports, const Agreement& agreement)
+Pools::Pools(transport::Transports& transports, const transport::Agreement& agreement)
     : transports_(transports), agreement_(agreement) {}
 
 void Pools::reserve(const std::vector<Station*>& stations, const ops::PoolBytes& needed,

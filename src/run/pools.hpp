@@ -6,8 +6,8 @@
 #include <vector>
 
 #include "ops/layout.hpp"
-#include "run/agreement.hpp"
 #include "run/station.hpp"
+#include "transport/mpi/agreement.hpp"
 #include "transport/transports.hpp"
 
 namespace crosstalk::run {
@@ -26,7 +26,7 @@ struct Room {
 /// mapping for peers take far longer than a small point. Everything but region() is collective.
 class Pools : Pinned {
  public:
-  Pools(transport::Transports& transports, const Agreement& agreement);
+  Pools(transport::Transports& transports, const transport::Agreement& agreement);
 
   /// Makes room for `needed`. A pool that has to grow grows to `wanted`; with `tight`, none keeps more than
   /// that.
@@ -40,7 +40,7 @@ class Pools : Pinned {
   void allocate(ops::Pool pool, std::int64_t bytes);
 
   transport::Transports& transports_;
-  const Agreement& agreement_;
+  const transport::Agreement& agreement_;
   std::vector<Station*> stations_;
   ops::PoolBytes held_;
   std::array<std::vector<device::Buffer>, ops::pool_count> buffers_;

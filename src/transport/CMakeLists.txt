@@ -1,5 +1,6 @@
 crosstalk_library(transport
-  SOURCES mpi/calls.cpp mpi/mpi_channel.cpp mpi/reductions.cpp p2p/p2p_channel.cpp p2p/peer_memory.cpp transports.cpp
+  SOURCES mpi/agreement.cpp mpi/calls.cpp mpi/mpi_channel.cpp mpi/reductions.cpp p2p/p2p_channel.cpp
+          p2p/peer_memory.cpp transports.cpp
   USES crosstalk::device MPI::MPI_CXX)
 
 if(CROSSTALK_CUDA)
