@@ -1,7 +1,7 @@
 """Times every command of the analysis on small and large generated inputs.
 
 Example: cmake --build build --target crosstalk make_run && python3 bench/analysis_commands.py
-It needs about 300 MB of the temporary folder.
+It needs about 400 MB of the temporary folder.
 """
 
 import argparse

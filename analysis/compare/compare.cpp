@@ -113,8 +113,10 @@ std::string sensitivity(std::span<const Judgement> judgements) {
   };
   const std::string worst = text(std::ranges::max(slowdowns));
   const std::string typical = text(median(slowdowns));
+  const bool several = std::ranges::count(judgements, Evidence::launches, &Judgement::evidence) > 0;
+  const std::string_view seen = several ? "this noise" : "the part of the noise that single launches show";
   const bool noisy = std::ranges::count(judgements, Verdict::noisy, &Judgement::verdict) > 0;
-  return fmt::format("At this noise, a point must be {} slower to be found 99 times in 100{}.{}", typical,
+  return fmt::format("At {}, a point must be {} slower to be found about 99 times in 100{}.{}", seen, typical,
                      worst == typical ? "" : fmt::format(", and the noisiest {}", worst),
                      noisy ? " A point that is too noisy may hide a smaller regression: add launches." : "");
 }
