@@ -1,9 +1,11 @@
-// Any text is refused with an InputError, or gives points that an executor can run.
+// Any text is refused with an InputError, or gives points that an executor can run. A line that starts
+// with "#set " also stands for --set.
 
 #include <cstdlib>
 #include <set>
 #include <utility>
 
+#include "core/text.hpp"
 #include "plan/plan.hpp"
 #include "tests/scenario/kinds.hpp"
 
@@ -39,6 +41,11 @@ extern "C" int LLVMFuzzerTestOneInput(const char* data, std::size_t length) {
   plan::Plan plan;
   try {
     scenario = scenario::read({"fuzz", "fuzz.toml", text}, crosstalk::testing::toy_kinds());
+    std::vector<std::string> sets;
+    for (const std::string_view line : split(text, '\n')) {
+      if (line.starts_with("#set ")) sets.emplace_back(line.substr(5));
+    }
+    scenario::apply_sets({&scenario, 1}, sets);
     plan = plan::make_plan(scenario, ranks);
   } catch (const InputError&) {
     return 0;
