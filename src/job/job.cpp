@@ -16,6 +16,7 @@ namespace {
 
 /// Loading libraries and opening drivers takes a moment even where --timeout is very short.
 constexpr Duration start_up_allowance = std::chrono::seconds(1);
+constexpr Duration longest_planning = std::chrono::minutes(30);
 
 /// Owns all that a job makes, so that an exception unwinds through no collective destructor.
 class Job : Pinned {
@@ -73,8 +74,9 @@ class Job : Pinned {
     const cluster::World& world = *world_;
     guard_.step("start-up");
     world.require_same("builds of Crosstalk", cluster::build_name(), "Give all nodes the same program file.");
-    guard_.together(world, "start-up", [&] {
-      agenda_.emplace(load(world.size()), world.size());
+    guard_.step("start-up");
+    world.together([&] {
+      plan_points(load(world.size()));
       for (const std::string& fault : options_.faults)
         faults_.push_back(run::parse_fault(fault, world.size()));
     });
@@ -84,6 +86,19 @@ class Job : Pinned {
         fmt::format("iterations={} soak={} resume={} inject=[{}]", options_.iterations.value_or(0),
                     options_.soak.has_value(), options_.resume, fmt::join(options_.faults, " ")),
         "Give all ranks the same command line.");
+  }
+
+  /// Planning waits for nothing, so it is only ever long. Other ranks may need as long again.
+  void plan_points(std::vector<scenario::Scenario> scenarios) {
+    guard_.step("start-up", longest_planning);
+    const std::int64_t start_ns = now_ns();
+    try {
+      agenda_.emplace(std::move(scenarios), world_->size());
+    } catch (...) {
+      guard_.step("start-up", since(start_ns));
+      throw;
+    }
+    guard_.step("start-up", since(start_ns));
   }
 
   History open_trace() {
