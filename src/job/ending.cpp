@@ -40,7 +40,7 @@ void exit_after(Duration time, std::string account) {
 
 /// A hang before the job had a folder: the ranks can still meet in one that is named after the launch.
 void improvise_folder(Circumstances& job, const Options& options) {
-  std::string launch = cluster::name_of_launch();
+  std::string launch = job.launch;
   if (launch.empty()) return;
   std::ranges::replace_if(launch, [](unsigned char c) { return std::isalnum(c) == 0; }, '-');
   const std::filesystem::path folder =
@@ -115,7 +115,10 @@ bool try_to(const Circumstances& job, const trace::Stall& stall, const std::func
 
 Circumstances before_mpi() {
   const cluster::Launcher launcher = cluster::find_launcher(cluster::current_environment());
-  return {.rank = launcher.rank, .size = launcher.tasks, .host_of = [launcher](int rank) {
+  return {.rank = launcher.rank,
+          .size = launcher.tasks,
+          .launch = cluster::name_of_launch(),
+          .host_of = [launcher](int rank) {
             return launcher.one_node || rank == launcher.rank ? cluster::host_name() : "";
           }};
 }

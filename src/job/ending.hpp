@@ -16,6 +16,7 @@ namespace crosstalk::job {
 struct Circumstances {
   int rank = 0;
   int size = 1;
+  std::string launch;                            // the launcher's name for it, or ""
   std::function<std::string(int rank)> host_of;  // "" if unknown
   bool mpi_running = false;
   std::filesystem::path folder;
@@ -24,7 +25,7 @@ struct Circumstances {
   std::shared_ptr<Recorder> recorder;
 };
 
-/// From the launcher's variables alone.
+/// From the launcher's variables alone. Call it before there are threads: MPI changes the environment.
 Circumstances before_mpi();
 
 /// How often a rank that is waiting looks whether an inquest has been opened.

@@ -15,10 +15,13 @@ namespace {
 constexpr Duration progress_line_period = std::chrono::seconds(5);
 constexpr const char* erase_line = "\r\033[K";
 
-bool stderr_is_terminal() {
+/// Read before main: the watchdog speaks too, perhaps while MPI changes the environment.
+const bool terminal_is_dumb = []() noexcept {
   const char* terminal = std::getenv("TERM");
-  return isatty(STDERR_FILENO) == 1 && (terminal == nullptr || std::string_view(terminal) != "dumb");
-}
+  return terminal != nullptr && std::string_view(terminal) == "dumb";
+}();
+
+bool stderr_is_terminal() { return isatty(STDERR_FILENO) == 1 && !terminal_is_dumb; }
 
 std::string clock_time(double seconds) {
   const auto whole = std::llround(seconds);
