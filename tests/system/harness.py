@@ -181,6 +181,10 @@ def launcher_is_mpich() -> bool:
     )
 
 
+def sanitized() -> bool:
+    return PROGRAM.exists() and re.search(rb"__[at]san_init", PROGRAM.read_bytes()) is not None
+
+
 def allowed(*wrapper: str) -> bool:
     """Whether this machine lets a command such as unshare do its job."""
     return subprocess.run([*wrapper, "true"], capture_output=True, check=False).returncode == 0

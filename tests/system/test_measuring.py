@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from harness import Crosstalk
+from harness import Crosstalk, sanitized
 
 TYPES = "int8,uint8,int32,uint32,int64,uint64,half,float,double,bfloat16,f8e4m3,f8e5m2"
 # One batch of one iteration, and the check.
@@ -205,6 +205,7 @@ def test_a_point_that_cannot_fit_is_unsupported_and_the_rest_runs(crosstalk: Cro
     assert re.search(r"needs 16 TiB \(17592186044416 bytes\) and has .* free", found.reason[0])
 
 
+@pytest.mark.skipif(sanitized(), reason="gigabytes take minutes under a sanitizer")
 def test_mpi_delivers_a_message_that_an_int_cannot_count(crosstalk: Crosstalk) -> None:
     op = f'name = "x", lane = "a", kind = "exchange", pattern = "pair", to = 1, via = "mpi", size = {2**31 + 5}'
     found = outcomes(crosstalk.measure(scenario(crosstalk, ONCE, op), "--iterations", 1, ranks=2))
