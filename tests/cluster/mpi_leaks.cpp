@@ -1,13 +1,13 @@
-// Linked into the program in builds with a sanitizer, so that it reports on our code and not on MPI's.
+// Linked into the program under AddressSanitizer, so that it reports our leaks and not MPI's.
+
+#ifdef __SANITIZE_ADDRESS__
 
 #include <mpi.h>
 #include <sanitizer/lsan_interface.h>
 
-// NOLINTBEGIN(readability-identifier-naming, readability-inconsistent-declaration-parameter-name,
-// bugprone-reserved-identifier)
+// NOLINTBEGIN(readability-*, bugprone-reserved-identifier): the names are given
 extern "C" {
 
-#ifdef __SANITIZE_ADDRESS__
 /// MPI never frees much of what it allocates here, some of it through libraries that we use too.
 int MPI_Init_thread(int* argc, char*** argv, int required, int* provided) {
   const __lsan::ScopedDisabler not_ours;
@@ -16,7 +16,6 @@ int MPI_Init_thread(int* argc, char*** argv, int required, int* provided) {
 
 /// A leak of a plug-in can be told from ours only while the plug-in is loaded.
 int dlclose(void* /*library*/) { return 0; }
-#endif
 
 const char* __lsan_default_options() { return "print_suppressions=0"; }
 
@@ -25,5 +24,6 @@ const char* __lsan_default_suppressions() {
          "mca_\nleak:libevent\n";
 }
 }
-// NOLINTEND(readability-identifier-naming, readability-inconsistent-declaration-parameter-name,
-// bugprone-reserved-identifier)
+// NOLINTEND(readability-*, bugprone-reserved-identifier)
+
+#endif
