@@ -220,7 +220,7 @@ def test_a_full_disk_leaves_what_was_published(crosstalk: Crosstalk, tmp_path: P
         pytest.skip("cannot mount a small disk")
     (tmp_path / "out").mkdir()
     script = 'mount -t tmpfs -o size=8m disk out; "$@"; status=$?; cp -r out kept; exit $status'
-    run = (LAUNCHER, "-n", 2, crosstalk.program, *command(tmp_path, 5000))
+    run = (LAUNCHER, "-n", 2, crosstalk.program, *command(tmp_path, 500), "--set", "duration=10ms")
     job = crosstalk.spawn(*own_mounts, "sh", "-c", script, "sh", *run)
     disk = Path(f"/proc/{job.process.pid}/cwd/out")
     job.wait_until(lambda: job.stdout and min(len(rank["points"]) for rank in read_ranks(disk)) > 0)

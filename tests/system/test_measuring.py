@@ -313,7 +313,7 @@ def test_more_kernels_than_can_be_traced_are_unsupported(crosstalk: Crosstalk) -
 def test_a_resumed_run_keeps_the_size_of_a_matched_load(crosstalk: Crosstalk) -> None:
     path = scenario(
         crosstalk,
-        '[params]\nwarmup = { from = 1, to = 8, step = 1 }\n'
+        "[params]\nwarmup = { from = 1, to = 8, step = 1 }\n"
         '[measure]\nwarmup = "$warmup"\nbudget = "100ms"\nprecision = "0%"\n',
         'name = "wait", lane = "a", kind = "spin", duration = "2ms"',
         'name = "load", lane = "b", kind = "fma", rounds = 1, match = "wait"',
