@@ -68,7 +68,9 @@ def test_library_path_comes_first_and_the_current_folder_is_not_searched(crossta
     name = next(name for name in libraries if name.startswith("libhdf5"))
     (crosstalk.cwd / name).symlink_to(libraries[name])
     assert found({"LD_LIBRARY_PATH": str(crosstalk.cwd)})[name] == str(crosstalk.cwd / name)
-    searched = crosstalk.spawn(PROGRAM, "--version", env={"LD_DEBUG": "libs", "LD_LIBRARY_PATH": ""}).wait().stderr
+    searched = (
+        crosstalk.spawn(PROGRAM, "--version", env={"LD_DEBUG": "libs", "LD_LIBRARY_PATH": ""}).wait().stderr
+    )
     assert "trying file=/" in searched
     assert not re.search(r"trying file=[^/]", searched)
 

@@ -99,7 +99,9 @@ def test_a_missing_rank_is_named_in_every_format(crosstalk, run):
 
 
 @pytest.mark.skipif(not shutil.which("h5repack"), reason="needs h5repack")
-@pytest.mark.parametrize("options", ["", "-f NONE", "-f GZIP=9", "-f NONE -l CONTI", "-l CHUNK=2", "-l events/op:CHUNK=7"])
+@pytest.mark.parametrize(
+    "options", ["", "-f NONE", "-f GZIP=9", "-f NONE -l CONTI", "-l CHUNK=2", "-l events/op:CHUNK=7"]
+)
 def test_h5repack_changes_no_figure(crosstalk, run, options):
     wanted = crosstalk.summary(run)
     for path in STORED.glob("rank-*.h5"):
