@@ -7,7 +7,7 @@ four ranks, and a measurement gets the CPU device and a time limit.
 import re
 import shlex
 import shutil
-from itertools import pairwise
+from itertools import pairwise, takewhile
 
 import pytest
 
@@ -87,8 +87,7 @@ def test_a_shown_command_works(crosstalk, inputs, tmp_path, line):
         match = COMMAND.fullmatch(command)
         words = shlex.split(match["words"], comments=True)
         provide(words, inputs, tmp_path)
-        if ">" in words:
-            words = words[: words.index(">")]
+        words = list(takewhile(lambda word: word not in (">", "|"), words))
         if words[0] in ("run", "coll"):
             words += ["--time-limit", "200ms", *([] if "--backend" in words else ["--backend", "cpu"])]
         few = re.search(r" -n ([1-4]) ", match["launcher"] or "")
