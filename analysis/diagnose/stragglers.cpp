@@ -189,7 +189,8 @@ class Inquiry {
       retests.erase(score->subject);
       judgement.stragglers.push_back(std::move(straggler));
     }
-    // What is left was within its limit beside the others.
+    // What is left was within its limit beside the others. On CPUs, being alone makes it no surer.
+    if (facts().contended && facts().spread_alone >= facts().spread) return;
     for (const auto& [subject, retest] : retests) {
       const Subject& units = survey_->subjects[subject];
       if (retest.excess <= retest.limit || touches_blamed(units)) continue;

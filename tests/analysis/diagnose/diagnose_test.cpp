@@ -286,6 +286,23 @@ TEST(Diagnose, MeasuringAloneTellsABadLinkFromACrowdedFabric) {
   EXPECT_EQ(retests(run, {}), wanted);
 }
 
+TEST(Diagnose, SlowOnlyWhenAloneCountsOnASharedGpuButNotOnCpus) {
+  const auto culprits_on = [](const char* backend) {
+    RunBuilder builder = all_pairs(4, 4, [](int, int) { return 1; });
+    builder.backend = backend;
+    for (int to = 1; to < 4; ++to) {
+      builder.add(swap_point([=](int rank) { return rank == 0 || rank == to ? to - rank : -1; },
+                             [](int, int high) { return high == 2 ? 10 : 1; }));
+    }
+    return culprits(diagnosis_of(builder, [](auto&, trace::Rows& rows) {
+      rows.launches[0].info = R"({"placement":{"shared_gpu":true}})";
+      for (trace::Point& point : std::span(rows.points).last(3)) point.follow_up = 1;
+    }));
+  };
+  EXPECT_THAT(culprits_on("cuda"), ElementsAre("slow_link 0 2"));
+  EXPECT_THAT(culprits_on("cpu"), IsEmpty());
+}
+
 TEST(Diagnose, ASoakShowsWhenADipHappenedAndWhere) {
   RunBuilder builder = gpus(4);
   for (int cycle = 0; cycle < 12; ++cycle)

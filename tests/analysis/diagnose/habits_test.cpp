@@ -11,7 +11,7 @@ namespace {
 trace::Rows gemm_point(std::int64_t gemm_ns) {
   trace::Rows rows{.ops = {{.name = "work", .kind = "gemm", .role = "compute"}}};
   for (std::uint32_t i = 0; i < 8; ++i)
-    rows.events.push_back({.op = 10, .iteration = i, .duration_ns = gemm_ns + (i * 100)});
+    rows.events.push_back({.op = 10, .iteration = i, .duration_ns = gemm_ns + (std::int64_t{100} * i)});
   return rows;
 }
 
