@@ -108,7 +108,7 @@ class Explainer {
       text += fmt::format(", as the median of its {} {}", straggler.parts,
                           aspect.scope == Scope::link ? "links" : "devices");
     }
-    if (example.readings > 1) text += fmt::format(", over {} points", example.readings);
+    if (example.readings > 1) text += fmt::format(", over {} measurements", example.readings);
     if (aspect.scope != Scope::arrival) {
       text += fmt::format("; {} took {} against {}", panel.work,
                           format_time(std::exp(example.middle->typical.value)),

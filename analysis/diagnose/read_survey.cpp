@@ -144,8 +144,9 @@ class RunSurvey {
 
   void read_window(trace::Range window) {
     const trace::Selection selection{
-        {"launches", "clock", "telemetry", "ops/device", "ops/group", "ops/bytes", "ops/flops",
-         "ops/sends_to", "ops/receives_from", "events/start_ns", "events/duration_ns", "batches"},
+        {"launches", "points/launch", "clock", "telemetry", "ops/device", "ops/group", "ops/bytes",
+         "ops/flops", "ops/sends_to", "ops/receives_from", "events/start_ns", "events/duration_ns",
+         "batches"},
         window};
     run_->visit(selection, [&](RankTrace& rank) { add_rank(rank); });
     for (TrackedPoint& point : points_) {
@@ -180,7 +181,7 @@ class RunSurvey {
     std::vector<Filling> by_op(rank.ops.size());
     for (const trace::Event& event : rank.events) ++by_op[event.op - rank.first_op].events;
     for (std::uint32_t op = rank.first_op; Filling & to : by_op) {
-      if (to.events > 0 && places_.contains(op)) {
+      if (to.events > 0 && places_.contains(op) && run_->measured_by(rank, rank.op(op).point)) {
         to = {to.events, &tracks[op], &clock_of(op), run_->points().at(rank.op(op).point).begin_ns};
         to.track->start_ns.reserve(to.events);
         to.track->duration_ns.reserve(to.events);
@@ -204,7 +205,7 @@ class RunSurvey {
       add_track(rank, op, std::move(track));
     }
     for (const trace::Telemetry& row : rank.telemetry) {
-      if (std::isnan(row.value)) continue;
+      if (std::isnan(row.value) || !run_->measured_by(rank, row.point)) continue;
       Sum& sum = counters_[{unit_of(rank, row.point, row.device), row.counter}];
       sum.total += row.value;
       ++sum.readings;

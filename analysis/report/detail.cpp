@@ -87,8 +87,7 @@ void Detail::add_rank(const analysis::RankTrace& rank) {
   std::ranges::transform(ops, shown_as.begin(), [&](const trace::Op& op) {
     return std::ranges::find(ops_, op.name, &ShownOp::name) - ops_.begin();
   });
-  // A rank that was killed before it saved a resumed launch holds an earlier attempt at the point.
-  if (rank.point(point_).launch != run_->points()[point_].launch) return;
+  if (!run_->measured_by(rank, point_)) return;
   ranks_.push_back(number);
   for (const trace::Event& event : rows_of_point(rank, rank.events, point_)) {
     const std::size_t shown = shown_as.at(event.op - first_op);

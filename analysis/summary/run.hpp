@@ -60,6 +60,13 @@ class Run {
   [[nodiscard]] trace::Range op_rows(std::uint32_t point) const;
   [[nodiscard]] std::span<const trace::Op> ops_of(std::uint32_t point) const;
 
+  /// Whether a rank's rows, selected with "points/launch", have the lead's attempt at a point. A rank that
+  /// was killed has none, or, if it had not yet saved a resumed launch, an earlier one.
+  [[nodiscard]] bool measured_by(const trace::Part& rows, std::uint32_t point) const {
+    return point - rows.first_point < rows.points.size() &&
+           rows.point(point).launch == points()[point].launch;
+  }
+
   /// These two throw if that rank's file is missing.
   [[nodiscard]] trace::Reader open(int rank) const;
   [[nodiscard]] RankTrace read(int rank, const trace::Selection& selection) const;

@@ -24,9 +24,7 @@ class TimelineSorter {
                  bool together_only)
       : trace_(trace), points_(points), by_op_(trace.ops.size()) {
     for (const std::uint32_t point : points) {
-      // The rank was killed before the point, or before it saved the resumed launch's attempt at it.
-      if (point - trace.first_point >= trace.points.size()) break;
-      if (trace.point(point).launch != run.points()[point].launch) break;
+      if (!run.measured_by(trace, point)) break;
       start(run, point, together_only);
     }
     deal(trace.events, &Track::events, {&trace::Event::start_ns, &trace::Event::issue_ns});

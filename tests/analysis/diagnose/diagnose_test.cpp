@@ -112,6 +112,19 @@ TEST(Diagnose, ASlowRankIsOneFindingAlthoughItAlsoArrivesLate) {
   }
 }
 
+TEST(Diagnose, LeavesOutARanksEarlierAttemptAtAResumedPoint) {
+  const auto resume_without_rank_1 = [](const trace::Header& header, trace::Rows& rows) {
+    if (header.rank == 1) return;
+    rows.launches.push_back(rows.launches.front());
+    rows.points[0].launch = 1;
+    for (trace::Clock& sync : rows.clock) sync.launch = 1;
+  };
+  const Diagnosis diagnosis =
+      diagnosis_of(gpus(8).add(compute_then_sum(slower(1, 1.5))), resume_without_rank_1);
+  EXPECT_THAT(diagnosis.findings, IsEmpty());
+  EXPECT_THAT(diagnosis.checked, Contains(HasSubstr("gemm on cuda: 7 devices")));
+}
+
 TEST(Diagnose, ASlowdownWithinTheToleranceIsNeitherSlowNorLate) {
   EXPECT_THAT(diagnosis_of(gpus(8).add(compute_then_sum(slower(1, 1.04)))).findings, IsEmpty());
 }
