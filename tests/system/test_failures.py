@@ -143,7 +143,9 @@ def test_a_signal_stops_all_ranks_at_one_place(
     for rank in ranks:
         rank.check_whole(3)
         assert not rank.attrs["complete"]
-        assert rank["stalls"]["message"].iloc[-1] == f"stopped by {signal.Signals(passed_on).name}"
+        assert set(rank["stalls"]["cause"]) == {"stopped"}
+    # If saving takes over two seconds, the rank with the signal ends the job, and the other records only that.
+    assert f"stopped by {signal.Signals(passed_on).name}" in set(ranks[1]["stalls"]["message"])
 
 
 def test_a_long_batch_holds_back_neither_sigterm_nor_publishing(crosstalk: Crosstalk, tmp_path: Path) -> None:
