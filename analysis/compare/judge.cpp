@@ -178,8 +178,9 @@ std::vector<Judgement> judge(std::span<const Pair> pairs, double tolerance) {
     Verdict verdict = size + doubt <= allowed ? Verdict::same : Verdict::noisy;
     if (size > std::max(allowed, margin))
       verdict = difference.value() > 0 ? Verdict::slower : Verdict::faster;
+    const double own_way = std::copysign(std::min(margin, 10.0), difference.value());
     judgements.push_back({verdict, evidence, std::exp(difference.base), std::exp(difference.next),
-                          std::expm1(difference.value()), std::expm1(std::min(margin, 10.0)),
+                          std::expm1(difference.value()), std::abs(std::expm1(own_way)),
                           std::expm1(std::min(std::max(allowed, margin) + miss, 10.0))});
   }
   return judgements;

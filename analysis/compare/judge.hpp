@@ -40,7 +40,7 @@ struct Judgement {
   double base = 0;  // geometric means of the launches
   double next = 0;
   double change = 0;      // 0.1 if the time grew by 10%
-  double margin = 0;      // a smaller change could be noise
+  double margin = 0;      // a smaller change in the same direction could be noise
   double detectable = 0;  // a true change of this size is found 99 times in 100
 };
 

@@ -27,6 +27,15 @@ TEST(Judge, GivesAllFourVerdicts) {
   EXPECT_NEAR(judge_one({{{100}, {400}}, {{300}}}).change, 0.5, 1e-12);
 }
 
+TEST(Judge, GivesTheNoiseInTheDirectionOfTheChange) {
+  // Lone means are taken to have 2% noise, so the limit is a factor of exp(2.576 * 0.02 * sqrt(2)) = 1.0756.
+  EXPECT_NEAR(judge_one({{{100}}, {{120}}}).margin, 0.0756, 2e-4);
+  EXPECT_NEAR(judge_one({{{120}}, {{100}}}).margin, 1 - (1 / 1.0756), 2e-4);
+  const Judgement tenfold = judge_one({{within(1000, 0.5)}, {within(100, 0.5)}});
+  EXPECT_EQ(tenfold.verdict, Verdict::faster);
+  EXPECT_GT(-tenfold.change, tenfold.margin);
+}
+
 TEST(Judge, LaunchesThatDisagreeOutweighTightIntervals) {
   const Judgement judgement = judge_one({{within(80, 0.001), within(100, 0.001), within(120, 0.001)},
                                          {within(90, 0.001), within(110, 0.001), within(135, 0.001)}});
