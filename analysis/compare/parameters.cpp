@@ -91,6 +91,11 @@ SharedParameters::SharedParameters(std::span<const Run> runs, std::span<const Ru
       const auto varies = [](const auto& parameter) { return parameter.second.size() > 1; };
       const bool ambiguous = std::ranges::any_of(group.others, varies);
       for (auto& parameter : group.others) {
+        // A run also lacks the parameters of cases that it did not measure, which hinders no match.
+        const auto has_it = [&](std::string_view text) {
+          return sweeps.points.at(text).contains(parameter.first);
+        };
+        if (std::ranges::all_of(group.points, has_it)) continue;
         if (!ambiguous || varies(parameter))
           (ambiguous ? deciding : left_out)[parameter.first].merge(parameter.second);
       }

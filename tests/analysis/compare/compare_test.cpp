@@ -101,6 +101,14 @@ TEST_F(CompareTest, MatchesWithoutAParameterThatOneSideLacks) {
   EXPECT_EQ(verdicts(between(gained, old)).at(1), "faster");
 }
 
+TEST_F(CompareTest, TheParametersOfCasesThatOneRunDidNotMeasureGetNoNote) {
+  const std::string whole = save("whole", {sum(1, 1000), with_hops(sum(2, 1000), 8),
+                                           with_hops(sum(2, 1000), 9), with_hops(sum(3, 1000), 8)});
+  const Comparison comparison = between(whole, save("part", {sum(1, 1000)}));
+  EXPECT_THAT(verdicts(comparison), ElementsAre("same", "only in base", "only in base", "only in base"));
+  EXPECT_THAT(comparison.caveats, testing::Each(testing::Not(HasSubstr("hops"))));
+}
+
 TEST_F(CompareTest, LaunchesWithOtherValuesAreNotMerged) {
   save("new/1", {with_hops(sum(1, 1000), 1)});
   save("new/2", {with_hops(sum(1, 1000), 2)});
