@@ -111,13 +111,15 @@ void Stage::check_settings() const {
     blocks_host = blocks_host || host_waits || description(op).blocks_host;
     capturable = capturable && !host_waits && description(op).capturable;
   }
+  // Occupancy may take half of the stamps.
+  const std::int64_t most_kernels = Station::stamp_capacity / (settings.occupancy ? 2 : 1);
   for (const Post& post : posts_) {
     const auto stamped = [](const Unit& unit) {
       return unit.timer == Timer::stamps && !unit.description.idle;
     };
-    refuse_if(std::ranges::count_if(post.units, stamped) > Station::stamp_capacity / 2,
+    refuse_if(std::ranges::count_if(post.units, stamped) > most_kernels,
               fmt::format("a device can trace at most {} kernels in an iteration: use `passes`, not `repeat`",
-                          Station::stamp_capacity / 2));
+                          most_kernels));
   }
   refuse_if(settings.gate && (blocks_host || !one_thread),
             "a gate needs one thread, which never waits for the device");

@@ -297,17 +297,27 @@ def test_a_lone_transfer_fills_its_pipeline_up_to_the_limit(crosstalk: Crosstalk
     path = scenario(
         crosstalk,
         '[params]\nlimit = [0, 2]\n[measure]\nbatch_limit = "$limit"\nbudget = "1ms"\nsamples = 0\n',
-        'name = "x", lane = "a", kind = "sendrecv", via = "p2p", size = 8',
+        'name = "x", lane = "a", kind = "sendrecv", via = "p2p", size = "8MiB"',
     )
-    batches = table(crosstalk.measure(path, ranks=2, backend=backend), "batches").query("traced == 0")
+    folder = crosstalk.measure(path, ranks=2, backend=backend)
+    batches = pd.concat(table(folder, "batches", rank) for rank in (0, 1)).query("traced == 0")
     assert batches.query("point == 1").iterations.max() <= 2
-    slowest = batches.query("point == 0").duration_ns.max()
-    assert batches.query("point == 0").iterations.min() > 10 or slowest > 2e6
+    # On the CPU device, the usual 1.5 ms hold only a few of these. Half of 20 iterations or 8 ms will do.
+    slowest = batches.query("point == 0").groupby(level=0).max()
+    assert len(slowest) > 0
+    assert ((slowest.iterations > 10) | (slowest.duration_ns >= 4e6)).all()
 
 
+@pytest.mark.skipif(sanitized(), reason="so many ops take minutes under a sanitizer")
 def test_more_kernels_than_can_be_traced_are_unsupported(crosstalk: Crosstalk) -> None:
-    path = scenario(crosstalk, ONCE, 'name = "x", lane = "a", kind = "spin", duration = 0, repeat = 70000')
-    assert "at most 32768 kernels" in crosstalk("run", path, "--backend", "cpu", status=3).stdout
+    path = scenario(
+        crosstalk,
+        f"[params]\nkernels = [33000, 66000]\n{ONCE}",
+        'name = "x", lane = "a", kind = "spin", duration = 0, repeat = "$kernels"',
+    )
+    found = outcomes(crosstalk.measure(path, "--iterations", 1))
+    assert list(found.status) == ["ok", "unsupported"]
+    assert "at most 65536 kernels" in found.reason[1]
 
 
 def test_a_resumed_run_keeps_the_size_of_a_matched_load(crosstalk: Crosstalk) -> None:
