@@ -7,6 +7,8 @@
 #include <cmath>
 #include <limits>
 
+#include "analysis/summary/output.hpp"
+
 namespace crosstalk::scaling {
 namespace {
 
@@ -176,8 +178,8 @@ std::optional<Forecast> forecast(std::span<const Observation> measured, Mode mod
   const Model model = choose_model(measured, mode);
   Forecast result;
   for (std::size_t i = 0; i < model.shapes.size(); ++i) {
-    result.model +=
-        fmt::format("{}{:.4g}{}", i == 0 ? "" : " + ", model.coefficients[i], model.shapes[i].text);
+    result.model += fmt::format("{}{}{}", i == 0 ? "" : " + ", analysis::format_figure(model.coefficients[i]),
+                                model.shapes[i].text);
   }
   for (const int ranks : targets) result.predicted.push_back({ranks, model.at(ranks)});
   const Model without_largest = choose_model(measured.first(measured.size() - 1), mode);

@@ -61,19 +61,21 @@ TEST(Fit, GivesNoFigureThatTheSizesDoNotShow) {
 
 TEST(Forecast, FindsTheUsualShapes) {
   const Forecast amdahl =
-      forecast_of(doubling(1, 4, [](double n) { return 100 + (900 / n); }), Mode::strong, 100);
-  EXPECT_EQ(amdahl.model, "100 + 900/n");
-  EXPECT_NEAR(amdahl.predicted.at(0).time_us, 109, 1e-6);
+      forecast_of(doubling(1, 4, [](double n) { return 120 + (900 / n); }), Mode::strong, 100);
+  EXPECT_EQ(amdahl.model, "120.0 + 900.0/n");
+  EXPECT_NEAR(amdahl.predicted.at(0).time_us, 129, 1e-6);
   EXPECT_NEAR(amdahl.holdout_error, 0, 1e-9);
   EXPECT_EQ(
       forecast_of(doubling(2, 16, [](double n) { return 50 + (5 * std::log2(n)); }), Mode::weak, 64).model,
-      "50 + 5 log2(n)");
+      "50.00 + 5.000 log2(n)");
   EXPECT_EQ(
       forecast_of(doubling(2, 16, [](double n) { return 50 + (80 * (n - 1) / n); }), Mode::weak, 64).model,
-      "50 + 80 (n-1)/n");
+      "50.00 + 80.00 (n-1)/n");
   EXPECT_EQ(
       forecast_of(doubling(1, 32, [](double n) { return 40 + (900 / n) + (3 * n); }), Mode::strong, 64).model,
-      "40 + 900/n + 3 n");
+      "40.00 + 900.0/n + 3.000 n");
+  EXPECT_EQ(forecast_of(doubling(1, 4, [](double n) { return 45'380 + (2e6 / n); }), Mode::strong, 8).model,
+            "45380 + 2000000/n");
 }
 
 TEST(Forecast, SteepGrowthIsNotTakenForAConstant) {
