@@ -9,7 +9,6 @@
 
 #include "core/units.hpp"
 #include "tests/support/run_builder.hpp"
-#include "trace/writer.hpp"
 
 namespace {
 
@@ -81,7 +80,7 @@ int main(int argc, char** argv) try {
     const trace::Header header = builder.header(rank);
     trace::Rows rows = builder.rows(rank);
     roughen(header, rows);
-    trace::write_trace(argv[1], header, std::move(rows));
+    support::write_trace(argv[1], header, std::move(rows));
   }
   return 0;
 } catch (const std::exception& error) {

@@ -210,15 +210,6 @@ void Writer::publish(bool complete) {
 std::uint32_t Writer::points() const { return state_->points; }
 std::uint32_t Writer::ops() const { return state_->ops; }
 
-void write_trace(const fs::path& folder, const Header& header, Rows rows) {
-  std::error_code error;
-  fs::create_directories(folder, error);
-  if (error) throw RunError(fmt::format("cannot create {}: {}", folder.string(), error.message()));
-  Writer writer(folder, header);
-  writer.append(std::move(rows));
-  writer.publish(header.complete);
-}
-
 void write_similar_traces(const fs::path& folder, int ranks, const Rows& common, const Selection& own,
                           const std::function<std::pair<Header, Rows>(int rank)>& of_rank) {
   Codec codec;

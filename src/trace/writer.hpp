@@ -44,9 +44,6 @@ class Writer : Pinned {
   std::unique_ptr<State> state_;
 };
 
-/// Writes the whole file of `header.rank` at once, with `header.complete`, creating `folder` if need be.
-void write_trace(const std::filesystem::path& folder, const Header& header, Rows rows);
-
 /// Writes the whole files of ranks 0 to `ranks` - 1, which differ only in the columns `own`. The others are
 /// taken from `common` and packed once. Unlike a Writer, it leaves a broken file if it fails: give it a
 /// folder that nobody reads yet.

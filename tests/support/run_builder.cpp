@@ -261,8 +261,15 @@ void RunBuilder::write(const std::filesystem::path& folder,
     trace::Header own_header = header(rank);
     trace::Rows own_rows = rows(rank);
     if (edit) edit(own_header, own_rows);
-    trace::write_trace(folder, own_header, std::move(own_rows));
+    write_trace(folder, own_header, std::move(own_rows));
   }
+}
+
+void write_trace(const std::filesystem::path& folder, const trace::Header& header, trace::Rows rows) {
+  std::filesystem::create_directories(folder);
+  trace::Writer writer(folder, header);
+  writer.append(std::move(rows));
+  writer.publish(header.complete);
 }
 
 TempFolder::TempFolder() {

@@ -95,6 +95,9 @@ class RunBuilder {
   std::vector<std::shared_ptr<const Simulation>> points_;
 };
 
+/// Writes the whole file of `header.rank` at once, with `header.complete`, creating `folder` if need be.
+void write_trace(const std::filesystem::path& folder, const trace::Header& header, trace::Rows rows);
+
 /// A new folder under the system's temporary one, removed with all that is in it.
 class TempFolder : Pinned {
  public:

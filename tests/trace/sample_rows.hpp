@@ -12,6 +12,8 @@
 
 namespace crosstalk::trace {
 
+using support::write_trace;
+
 inline const Header sample_header{"run-1", 3, 8, "nöde 7", "cpu", true};
 
 /// Point number `point`, with two ops and `count` rows in every other table. No two values are alike, and

@@ -72,7 +72,7 @@ TEST_F(Folder, NamesWhatAKilledRunLacksAndSummarisesTheRest) {
 
 TEST_F(Folder, NeverMixesRuns) {
   builder.run_id = "stranger";
-  trace::write_trace(folder, builder.header(3), builder.rows(3));
+  support::write_trace(folder, builder.header(3), builder.rows(3));
   expect_refusal("rank-00003.h5", "stranger");
 }
 
@@ -94,7 +94,7 @@ TEST_F(Folder, RefusesARankThatDisagreesWithTheOthers) {
   const auto refuses = [&](const std::string& cause, auto spoil) {
     trace::Rows rows = builder.rows(2);
     spoil(rows);
-    trace::write_trace(folder, builder.header(2), rows);
+    support::write_trace(folder, builder.header(2), rows);
     EXPECT_THAT([&] { summarise(analysis::Run(folder)); },
                 ThrowsMessage<InputError>(AllOf(HasSubstr("rank-00002.h5: damaged"), HasSubstr(cause))));
   };
