@@ -64,7 +64,9 @@ def test_list_shows_scenarios_kinds_and_keys(crosstalk):
     assert {*SHIPPED, "all_reduce", "spin", "critical-path"} <= first_words
     assert re.search(r"^duration +required", crosstalk("list", "spin").stdout, re.MULTILINE)
     assert crosstalk("list", "patterns/halo").stdout == crosstalk("list", "halo").stdout
-    assert len(crosstalk("list", "patterns").stdout.splitlines()) == 1 + len([*ROOT.glob("configs/patterns/*")])
+    assert len(crosstalk("list", "patterns").stdout.splitlines()) == 1 + len(
+        [*ROOT.glob("configs/patterns/*")]
+    )
     assert "[[op]]" not in crosstalk("list", "--keys", "overlap").stdout
 
 
