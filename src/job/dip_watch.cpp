@@ -8,6 +8,7 @@
 
 #include "analysis/diagnose/host_list.hpp"
 #include "analysis/summary/output.hpp"
+#include "core/json_text.hpp"
 
 namespace crosstalk::analysis {
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Lapse, rank, job_device, op, variant, communication, group, group_size,
@@ -19,7 +20,7 @@ namespace crosstalk::job {
 std::vector<analysis::Lapse> DipWatch::gather(const std::vector<analysis::Lapse>& own) const {
   std::vector<analysis::Lapse> all;
   if (!world_->any(!own.empty())) return all;
-  for (const std::string& text : world_->gather(nlohmann::json(own).dump()))
+  for (const std::string& text : world_->gather(json_text(nlohmann::json(own))))
     std::ranges::move(nlohmann::json::parse(text).get<std::vector<analysis::Lapse>>(),
                       std::back_inserter(all));
   return all;

@@ -31,11 +31,29 @@ std::string scenario_names(std::span<const trace::Scenario> scenarios) {
 
 /// A fingerprint covers every key with its default, and versions differ in their keys. Across versions, the
 /// text and the values of the parameters must do.
-bool same_scenario(const trace::Scenario& then, const trace::Scenario& now, const trace::Launch& first) {
+bool same_text(const trace::Scenario& then, const trace::Scenario& now) {
   using analysis::json_fields;
-  if (json_fields(first.info, "versions")["crosstalk"].starts_with(fmt::format("{} ", version())))
-    return then.resolved == now.resolved;
   return then.text == now.text && json_fields(then.resolved, "params") == json_fields(now.resolved, "params");
+}
+
+/// Why the scenarios cannot continue those of the trace, or "".
+std::string scenario_change(const trace::Part& then, std::span<const trace::Scenario> now) {
+  using analysis::json_fields;
+  const std::string began =
+      then.launches.empty() ? "" : json_fields(then.launches.front().info, "versions")["crosstalk"];
+  const bool same_version = began.empty() || began.starts_with(fmt::format("{} ", version()));
+  for (std::size_t i = 0; i < now.size(); ++i) {
+    if (same_version ? then.scenarios[i].resolved == now[i].resolved : same_text(then.scenarios[i], now[i]))
+      continue;
+    return fmt::format("the scenario '{}' or its --set values have changed{}", now[i].name,
+                       same_version ? "" : fmt::format(" since Crosstalk {} began the run", began));
+  }
+  const auto has_matrix = [](const trace::Op& op) {
+    return json_fields(op.args)["matrix"].starts_with("[[");
+  };
+  if (same_version || std::ranges::none_of(then.ops, has_matrix)) return "";
+  return fmt::format("only Crosstalk {}, which began the run, can tell whether its matrix file has changed",
+                     began);
 }
 
 Earlier read_earlier(const std::filesystem::path& folder, const trace::Header& now,
@@ -63,11 +81,7 @@ Earlier read_earlier(const std::filesystem::path& folder, const trace::Header& n
     refuse(fmt::format("that run measured the scenario {}, not {}", scenario_names(part.scenarios),
                        scenario_names(scenarios)));
   }
-  for (std::size_t i = 0; i < scenarios.size(); ++i) {
-    if (part.launches.empty() || !same_scenario(part.scenarios[i], scenarios[i], part.launches.front())) {
-      refuse(fmt::format("the scenario '{}' or its --set values have changed", scenarios[i].name));
-    }
-  }
+  if (const std::string change = scenario_change(part, scenarios); !change.empty()) refuse(change);
   return {then.run_id, static_cast<int>(reader.size("launches")), std::move(part.points),
           std::move(part.ops)};
 }

@@ -10,6 +10,7 @@ import subprocess
 import time
 from pathlib import Path
 
+import h5py
 import numpy as np
 import pytest
 
@@ -140,7 +141,20 @@ def test_a_run_of_an_earlier_version_can_be_resumed(crosstalk: Crosstalk, tmp_pa
     assert "resuming after 2 finished points" in crosstalk(*run, ranks=2).stderr
     scenario = tmp_path / "out/mixed.toml"
     scenario.write_text(scenario.read_text().replace("50us", "60us"))
-    assert "have changed" in crosstalk(*run, ranks=2, status=2).stderr
+    assert "have changed since Crosstalk " in crosstalk(*run, ranks=2, status=2).stderr
+
+
+def test_another_version_does_not_resume_on_a_changed_matrix(crosstalk: Crosstalk, tmp_path: Path) -> None:
+    (tmp_path / "traffic.txt").write_text("64\n")
+    op = '{ name = "a", kind = "alltoallv", lane = "a", size = 128, matrix = "traffic.txt" }'
+    (tmp_path / "uneven.toml").write_text(f'format = 1\ntitle = "Uneven"\nop = [{op}]\n')
+    run = ("run", "uneven.toml", *QUICK, "-o", "out", "--resume")
+    crosstalk(*run)
+    (tmp_path / "traffic.txt").write_text("128\n")
+    assert "have changed" in crosstalk(*run, status=2).stderr
+    with h5py.File(tmp_path / "out/rank-00000.h5", "r+") as trace:
+        trace["launches/info"][0] = b'{"versions":{"crosstalk":"0.9.0 (abc)"}}'
+    assert "only Crosstalk 0.9.0 (abc)" in crosstalk(*run, status=2).stderr
 
 
 def test_nodes_need_not_share_the_folder(crosstalk: Crosstalk, tmp_path: Path) -> None:
