@@ -67,7 +67,7 @@ MemoryNeeded memory_needed(const plan::Point& point, int ranks) {
     if (added) entry->second = describe(op, place);
     descriptions.push_back(entry->second);
   }
-  const PoolBytes bytes = lay_out(point, descriptions, place.info.cache_bytes).bytes;
+  const PoolBytes bytes = lay_out(point, descriptions, place.info.cache_bytes, place.info.is_host).bytes;
   return {bytes[Pool::device] + bytes[Pool::nccl], bytes[Pool::pinned], bytes[Pool::pageable]};
 }
 

@@ -54,22 +54,22 @@ Description describe(const plan::Op& op, Place& place) {
   return description;
 }
 
-Layout lay_out(const plan::Point& point, std::span<const Description> descriptions,
-               std::int64_t cache_bytes) {
+Layout lay_out(const plan::Point& point, std::span<const Description> descriptions, std::int64_t cache_bytes,
+               bool on_host) {
   const std::vector<std::int64_t> shares = rotation_shares(point, descriptions);
   Layout layout;
   for (std::size_t i = 0; i < descriptions.size(); ++i) {
     const Description& description = descriptions[i];
-    std::int64_t rotating_slots = description.slots;
+    const std::int64_t slots = description.slots * (on_host ? point.lanes[point.ops[i].lane].streams : 1);
+    std::int64_t rotating_slots = slots;
     if (const std::int64_t bytes = rotating_bytes(description); bytes > 0) {
       const std::int64_t wanted = divide_up(2 * cache_bytes / shares[i], bytes);
-      rotating_slots *= std::max<std::int64_t>(divide_up(wanted, description.slots), 1);
+      rotating_slots *= std::max<std::int64_t>(divide_up(wanted, slots), 1);
     }
     auto& entries = layout.entries.emplace_back();
     for (const Need& need : description.needs) {
       std::int64_t& used = layout.bytes[need.pool];
-      const Layout::Entry entry{need.pool, used, stride_of(need),
-                                need.rotates ? rotating_slots : description.slots};
+      const Layout::Entry entry{need.pool, used, stride_of(need), need.rotates ? rotating_slots : slots};
       entries.push_back(entry);
       const double total =
           static_cast<double>(used) + (static_cast<double>(entry.stride) * static_cast<double>(entry.slots));

@@ -33,7 +33,9 @@ struct Layout {
 };
 
 /// The ops of a lane together rotate through twice the cache. Equal needs give equal layouts, which peer
-/// access relies on.
-Layout lay_out(const plan::Point& point, std::span<const Description> descriptions, std::int64_t cache_bytes);
+/// access relies on. The streams of a lane may write the same bytes to one slot at once. Among the threads of
+/// the CPU device that is a data race, so `on_host` gives each stream slots of its own.
+Layout lay_out(const plan::Point& point, std::span<const Description> descriptions, std::int64_t cache_bytes,
+               bool on_host);
 
 }  // namespace crosstalk::ops

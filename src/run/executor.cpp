@@ -112,7 +112,7 @@ Outline Executor::State::outline(const plan::Point& point) {
     for (ops::Need& need : description.needs) need.bytes = *figure++;
   }
   if (const bool refused = figures.back() != 0; refused) return result;
-  result.layout = ops::lay_out(point, descriptions, cache_bytes);
+  result.layout = ops::lay_out(point, descriptions, cache_bytes, place.info.is_host);
   result.shortage = room.shortage(result.layout.bytes, place.per_rank, place.one_gpu ? place.per_rank : 1);
   return result;
 }

@@ -1,4 +1,13 @@
-// Linked into the program under AddressSanitizer, so that it reports our leaks and not MPI's.
+// Linked into the program under a sanitizer, so that it reports our leaks and races and not MPI's.
+
+#ifdef __SANITIZE_THREAD__
+
+/// Open MPI is not instrumented, so its atomics are unseen. Reports whose stacks pass through it are dropped.
+extern "C" const char* __tsan_default_suppressions() {
+  return "race:libopen-pal.so\nrace:mca_pml_ob1.so\ndeadlock:libopen-pal.so\ndeadlock:mca_btl_tcp.so\n";
+}
+
+#endif
 
 #ifdef __SANITIZE_ADDRESS__
 
