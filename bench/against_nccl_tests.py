@@ -139,14 +139,15 @@ def report(folder: Path) -> bool:
     ratio = {key: median(ours[key]) / median(peer[key]) for key in keys}
     agrees = {key: within(median(ours[key]), peer[key]) for key in keys}
 
-    print(f"## {folder.name}, {len(rounds)} rounds\n")
+    many = len(rounds) > 1
+    print(f"## {folder.name}, rounds: {len(rounds)}\n")
     rows = []
     for name in sorted({key[0] for key in keys}):
         own = [key for key in keys if key[0] == name]
         apart = [ratio[key] for key in own if not agrees[key]]
         counts = [len(own), len(own) - len(apart), sum(r < 1 for r in apart), sum(r > 1 for r in apart)]
         bands = [[ratio[key] for key in own if (key[1] >= 1 << 20) == large] for large in (False, True)]
-        spreads = [f"{median(spread(side[key]) for key in own):.1%}" for side in (peer, ours)]
+        spreads = [f"{median(spread(side[key]) for key in own):.1%}" if many else "" for side in (peer, ours)]
         rows.append([name, *counts, *(f"{median(band):.3f}" if band else "" for band in bands), *spreads])
     heading = [
         "Collective",
@@ -167,8 +168,8 @@ def report(folder: Path) -> bool:
         ("Time of the sweep, at most half", f"{our_s:.1f} s against {peer_s:.1f} s", our_s <= peer_s / 2),
         (
             "Run-to-run spread no worse",
-            f"median {our_spread:.1%} against {peer_spread:.1%}",
-            len(rounds) > 1 and our_spread <= peer_spread,
+            f"median {our_spread:.1%} against {peer_spread:.1%}" if many else "needs two rounds",
+            many and our_spread <= peer_spread,
         ),
     ]
     print_table(["Target", "Measured", ""], [(name, text, outcome(met)) for name, text, met in targets])

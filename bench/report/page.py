@@ -20,7 +20,9 @@ from browser import Browser  # noqa: E402
 
 def seconds_to_draw(page: Path) -> float:
     """In a new browser, whose window is tall enough to need the first charts."""
-    with TemporaryDirectory() as profile, closing(Browser(Path(profile), height=1400)) as browser:
+    # Chromium's children can still write to the profile after it has ended.
+    scratch = TemporaryDirectory(ignore_cleanup_errors=True)
+    with scratch as profile, closing(Browser(Path(profile), height=1400)) as browser:
         seconds: float = browser.open(page)
         if browser.problems or not browser.evaluate("document.querySelectorAll('.js-plotly-plot').length"):
             sys.exit(f"the page did not draw: {browser.problems}")
