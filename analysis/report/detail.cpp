@@ -76,6 +76,7 @@ Detail::Detail(const analysis::Run& run, const analysis::PointSamples& samples)
 }
 
 void Detail::add_rank(const analysis::RankTrace& rank) {
+  if (!run_->measured_by(rank, point_)) return;
   using Limits = std::numeric_limits<std::int64_t>;
   const int number = rank.header.rank;
   std::vector<std::pair<std::int64_t, std::int64_t>> spans(iterations_.size(),
@@ -87,7 +88,6 @@ void Detail::add_rank(const analysis::RankTrace& rank) {
   std::ranges::transform(ops, shown_as.begin(), [&](const trace::Op& op) {
     return std::ranges::find(ops_, op.name, &ShownOp::name) - ops_.begin();
   });
-  if (!run_->measured_by(rank, point_)) return;
   ranks_.push_back(number);
   for (const trace::Event& event : rows_of_point(rank, rank.events, point_)) {
     const std::size_t shown = shown_as.at(event.op - first_op);
@@ -164,9 +164,7 @@ std::map<std::uint32_t, Json> complete_details(const analysis::Run& run,
     run.visit(
         {{"points/launch", "ops/point", "events/iteration", "events/start_ns", "events/duration_ns"}, points},
         [&](const analysis::RankTrace& rank) {
-          for (auto& [point, detail] : inside) {
-            if (point < rank.first_point + rank.points.size()) detail.add_rank(rank);
-          }
+          for (auto& [point, detail] : inside) detail.add_rank(rank);
         });
     std::map<int, analysis::RankTrace> ranks;
     for (const auto& [point, detail] : inside) {

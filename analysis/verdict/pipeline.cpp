@@ -221,17 +221,17 @@ class PipelineJudge {
 Verdict judge_pipeline(const Sweep& sweep, const Args& keys) { return PipelineJudge(sweep, keys).verdict(); }
 
 std::vector<std::string> pipeline_follow_ups(const Sweep& sweep, const Args& keys) {
-  std::vector<std::string> params;
-  const std::vector<Contest> contests = sweep.contests(keys.names("axis"));
-  for (int round = 0; round < keys.integer("confirm"); ++round) {
-    for (const Contest& contest : contests) {
-      const std::vector<Figure> times = iteration_figures(contest);
-      const double level = std::ranges::min(times, {}, &Figure::value).value * (1 + keys.fraction("margin"));
-      for (std::size_t i = 0; i < times.size(); ++i) {
-        if (times[i].value > level) params.push_back(sweep.point(*contest.points[i]).params);
-      }
+  std::vector<std::string> losers;
+  for (const Contest& contest : sweep.contests(keys.names("axis"))) {
+    const std::vector<Figure> times = iteration_figures(contest);
+    const double level = std::ranges::min(times, {}, &Figure::value).value * (1 + keys.fraction("margin"));
+    for (std::size_t i = 0; i < times.size(); ++i) {
+      if (times[i].value > level) losers.push_back(sweep.point(*contest.points[i]).params);
     }
   }
+  std::vector<std::string> params;
+  for (int round = 0; round < keys.integer("confirm"); ++round)
+    params.insert(params.end(), losers.begin(), losers.end());
   return params;
 }
 
