@@ -9,6 +9,7 @@
 #include "core/error.hpp"
 #include "device/host_memory.hpp"
 #include "run/point_run.hpp"
+#include "run/priming.hpp"
 
 namespace crosstalk::run {
 namespace {
@@ -34,6 +35,9 @@ struct Executor::State {
   ops::Place first_place(const plan::Point& point);
   Outline outline(const plan::Point& point);
   void set_up(const Outline& outline);
+  Outline open(const plan::Point& point, std::uint32_t point_row, std::uint32_t first_op_row);
+  void close();
+  void prime(const plan::Point& point);
 
   ExecutorOptions options;
   Supervisor& supervisor;
@@ -47,6 +51,7 @@ struct Executor::State {
   Pools pools;
   std::map<int, ops::PoolBytes> peaks;  // of the announced points, by devices in a rank
   MatchedPasses matched;
+  Priming priming;
   // The point in progress is kept here, so that an exception does not unwind through it.
   std::unique_ptr<Stage> stage;
   std::unique_ptr<PointRun> run;
@@ -159,6 +164,40 @@ void Executor::State::set_up(const Outline& outline) {
   }
 }
 
+/// Collective. Makes `stage` and `run`.
+Outline Executor::State::open(const plan::Point& point, std::uint32_t point_row, std::uint32_t first_op_row) {
+  supervisor.step("set-up", {});
+  const ops::Place place = first_place(point);
+  std::vector<Station*> used;
+  used.reserve(place.per_rank);
+  for (int local = 0; local < place.per_rank; ++local) used.push_back(&station(local, place.one_gpu));
+  stage = std::make_unique<Stage>(point, used, place);
+  run = std::make_unique<PointRun>(*stage, agreement, supervisor, options, point_row, first_op_row);
+  return outline(point);
+}
+
+void Executor::State::close() {
+  stage->synchronize();
+  run.reset();
+  stage.reset();
+}
+
+/// Collective.
+void Executor::State::prime(const plan::Point& point) {
+  ops::Place place = first_place(point);
+  const std::optional<plan::Point> primer =
+      priming.primer_for(point, ops::describe(point.ops.front(), place).via);
+  if (!primer) return;
+  const Outline outline = open(*primer, 0, 0);
+  try {
+    set_up(outline);
+    run->try_ops(outline.longest);
+  } catch (
+      const Unsupported&) {  // NOLINT(bugprone-empty-catch): the point gives its own reason, if it has one
+  }
+  close();
+}
+
 Executor::Executor(ExecutorOptions options, Supervisor& supervisor)
     : state_(std::make_unique<State>(std::move(options), supervisor)) {}
 
@@ -192,17 +231,9 @@ std::optional<trace::Rows> Executor::measure(const plan::Point& point, std::uint
                                              std::uint32_t first_op_row) {
   State& state = *state_;
   state.supervisor.step("set-up", {});
-  state.transports.trim();
-  const ops::Place place = state.first_place(point);
-  std::vector<Station*> stations;
-  stations.reserve(place.per_rank);
-  for (int local = 0; local < place.per_rank; ++local)
-    stations.push_back(&state.station(local, place.one_gpu));
-  state.stage = std::make_unique<Stage>(point, stations, place);
-  state.run = std::make_unique<PointRun>(*state.stage, state.agreement, state.supervisor, state.options,
-                                         point_row, first_op_row);
-
-  const Outline outline = state.outline(point);
+  if (state.transports.trim()) state.priming.forget();
+  state.prime(point);
+  const Outline outline = state.open(point, point_row, first_op_row);
   std::optional<trace::Point> outcome;
   try {
     state.set_up(outline);
@@ -210,11 +241,9 @@ std::optional<trace::Rows> Executor::measure(const plan::Point& point, std::uint
   } catch (const Unsupported& refusal) {
     outcome = {.status = "unsupported", .reason = refusal.what(), .wrong = -1};
   }
-  state.stage->synchronize();
   std::optional<trace::Rows> rows;
   if (outcome) rows = state.run->finish(*outcome);
-  state.run.reset();
-  state.stage.reset();
+  state.close();
   return rows;
 }
 

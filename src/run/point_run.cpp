@@ -35,11 +35,15 @@ PointRun::PointRun(Stage& stage, const transport::Agreement& agreement, Supervis
       op_times_(stage.point().ops.size()),
       scene_{stage, agreement, supervisor, crew_} {}
 
+void PointRun::try_ops(std::span<const Duration> longest) {
+  read_clocks();
+  for (int op = 0; op < std::ssize(longest); ++op) try_op(op, longest[op]);
+}
+
 std::optional<trace::Point> PointRun::run(std::span<const Duration> longest, MatchedPasses& matched) {
   const plan::Point& point = stage_.point();
   const device::Annotation range(point.scenario + ' ' + point.label);
-  read_clocks();
-  for (int op = 0; op < std::ssize(point.ops); ++op) try_op(op, longest[op]);
+  try_ops(longest);
   for (int op = 0; op < std::ssize(point.ops); ++op) {
     if (matched_op(point, op) >= 0) match_load(op, matched);
   }

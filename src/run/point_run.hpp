@@ -21,6 +21,8 @@ class PointRun : Pinned {
   PointRun(Stage& stage, const transport::Agreement& agreement, Supervisor& supervisor,
            const ExecutorOptions& options, std::uint32_t point_row, std::uint32_t first_op_row);
 
+  /// Collective. Runs each op once, and measures nothing.
+  void try_ops(std::span<const Duration> longest);
   /// Collective. `longest` has each op's pessimistic time. Gives the point's outcome, or nothing if it was
   /// stopped.
   std::optional<trace::Point> run(std::span<const Duration> longest, MatchedPasses& matched);

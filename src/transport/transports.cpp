@@ -16,9 +16,7 @@ std::unique_ptr<TransferChannel> Transports::open(const Transfer& transfer, cons
   return open_mpi(transfer, route, buffers, groups_, site.devices[site.local]->info().is_host, site.relay());
 }
 
-void Transports::trim() {
-  if (nccl_) nccl_->trim();
-}
+bool Transports::trim() { return nccl_ && nccl_->trim(); }
 
 #ifdef CROSSTALK_CUDA
 

@@ -38,8 +38,8 @@ class Transports : Pinned {
   /// Announces that some point will use several NCCL communicators at once, which NCCL must know from its
   /// start.
   void expect_concurrent_nccl() { concurrent_nccl_ = true; }
-  /// Collective, between points: frees communicators if many have gathered.
-  void trim();
+  /// Collective, between points: frees communicators if many have gathered, and says whether it did.
+  bool trim();
 
  private:
   Groups groups_;

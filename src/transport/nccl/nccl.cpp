@@ -91,10 +91,12 @@ class LoadedNccl final : public Nccl {
     }
   }
 
-  void trim() override {
+  bool trim() override {
     // Each holds hundreds of megabytes of the device, and threads.
     constexpr std::size_t most_kept = 6;
-    if (made_.size() > most_kept) made_.clear();
+    if (made_.size() <= most_kept) return false;
+    made_.clear();
+    return true;
   }
 
  private:

@@ -22,7 +22,7 @@ class Nccl : Pinned {
   /// Throws Unsupported unless communicators that run at once are launched in an order that cannot deadlock.
   virtual void require_launch_order() const = 0;
   /// Collective, while no channel is open.
-  virtual void trim() = 0;
+  virtual bool trim() = 0;
 };
 
 /// `concurrent` asks for ordered launches, which cost a little, and which NCCL can be told of only once.
