@@ -22,8 +22,10 @@ struct Outline {
   std::string shortage;
 };
 
+double total(const ops::PoolBytes& bytes) { return std::reduce(bytes.bytes.begin(), bytes.bytes.end(), 0.0); }
+
 Duration time_to_prepare(const ops::PoolBytes& bytes, int devices) {
-  return ops::time_to_move(std::reduce(bytes.bytes.begin(), bytes.bytes.end(), 0.0) * devices / 4);
+  return ops::time_to_move(total(bytes) * devices / 4);
 }
 
 }  // namespace
@@ -189,11 +191,14 @@ void Executor::State::prime(const plan::Point& point) {
       priming.primer_for(point, ops::describe(point.ops.front(), place).via);
   if (!primer) return;
   const Outline outline = open(*primer, 0, 0);
+  // Among thousands of senders, a large message from each would cost far more than the point itself.
+  constexpr double most_bytes = 512 << 20;
   try {
-    set_up(outline);
-    run->try_ops(outline.longest);
-  } catch (
-      const Unsupported&) {  // NOLINT(bugprone-empty-catch): the point gives its own reason, if it has one
+    if (total(outline.layout.bytes) <= most_bytes) {
+      set_up(outline);
+      run->try_ops(outline.longest);
+    }
+  } catch (const Unsupported&) {  // NOLINT(bugprone-empty-catch): the point may still be supported
   }
   close();
 }
