@@ -154,9 +154,10 @@ bool Campaign::run_point(const plan::Point& point, bool follow_up) {
   for (cluster::Telemetry& meter : meters) meter.begin();
   std::optional<trace::Rows> rows = job_.executor.measure(point, row, first_op_row);
   if (!rows) return false;
-  for (cluster::Telemetry& meter : meters) meter.end(row, rows->telemetry);
-
   trace::Point& result = rows->points.front();
+  if (result.status != "unsupported") {
+    for (cluster::Telemetry& meter : meters) meter.end(row, rows->telemetry);
+  }
   result.follow_up = follow_up ? 1 : 0;
   result.cycle = cycle_;
   tally_.add(result);

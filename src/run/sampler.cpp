@@ -20,12 +20,12 @@ Duration batch_length(const plan::Settings& settings) {
   return std::clamp<Duration>(settings.budget / 10, 1500us, 4ms);
 }
 
-/// A transfer's ends are longer: a broadcast among four ranks took 0.6 ms to fill its chain, which was a
-/// quarter of the time of one of 4 MiB.
-double iterations_to_fill(double iteration_ns) {
-  constexpr double filled_ns = 8e6;
+/// A transfer's ends are longer, and grow with its stages: a broadcast among four ranks took 1.7 ms to fill
+/// and drain its chain.
+double iterations_to_fill(double iteration_ns, std::int64_t stages) {
+  constexpr double ns_per_stage = 8e6;
   constexpr double enough = 20;
-  return std::min(enough, std::ceil(filled_ns / iteration_ns));
+  return std::min(enough, std::ceil(static_cast<double>(stages) * ns_per_stage / iteration_ns));
 }
 
 }  // namespace
@@ -33,6 +33,11 @@ double iterations_to_fill(double iteration_ns) {
 Sampler::Sampler(Scene& scene, Recording& recording, std::span<const Program> programs, Duration iteration,
                  std::optional<int> fixed)
     : scene_(scene), recording_(recording), settings_(scene.stage.point().settings), fixed_(fixed) {
+  if (scene.stage.point().ops.size() == 1 && scene.stage.description(0).role == ops::Role::communication) {
+    std::array<std::int64_t, 1> stages{scene.stage.description(0).stages};
+    scene.agreement.largest(stages);  // groups can differ in size
+    stages_ = stages[0];
+  }
   for (const Program& program : programs) {
     std::array<std::int64_t, 1> launches{};
     int streams = 1;
@@ -51,8 +56,6 @@ Sampler::Sampler(Scene& scene, Recording& recording, std::span<const Program> pr
     if (settings_.pacing == plan::Pacing::isolated) least = most = 1;
     series_.push_back({.program = &program,
                        .most = most,
-                       .streaming = scene.stage.point().ops.size() == 1 &&
-                                    scene.stage.description(0).role == ops::Role::communication,
                        .quiet = std::make_unique<Batch>(scene, program, least, Batch::Mode::quiet),
                        .iteration = iteration});
   }
@@ -88,7 +91,7 @@ void Sampler::sample_quiet(int variant) {
     const Batch::Time time = run_batch(series, *series.quiet);
     const auto slowest = static_cast<double>(agree(series, *series.quiet, time));
     const double each_ns = std::max(slowest, 1.0) / iterations;
-    const double filling = series.streaming ? iterations_to_fill(each_ns) : 1;
+    const double filling = iterations_to_fill(each_ns, stages_);
     if ((slowest >= wanted_ns / 2 && 2 * iterations > filling) || iterations >= series.most) {
       series.times.push_back(slowest / iterations);
       recording_.add_quiet(variant, iterations, time);

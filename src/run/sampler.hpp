@@ -27,8 +27,7 @@ class Sampler : Pinned {
  private:
   struct Series {
     const Program* program = nullptr;
-    int most = 1;            // iterations in a batch
-    bool streaming = false;  // transfers follow each other, and nothing else runs
+    int most = 1;  // iterations in a batch
     std::unique_ptr<Batch> quiet;
     std::unique_ptr<Batch> traced;
     std::vector<double> times;  // per iteration, of the slowest rank
@@ -51,6 +50,7 @@ class Sampler : Pinned {
   Recording& recording_;
   const plan::Settings& settings_;
   std::optional<int> fixed_;
+  std::int64_t stages_ = 0;  // of a transfer that runs alone
   std::vector<Series> series_;
   std::int64_t began_ns_ = now_ns();
   Duration elapsed_{};

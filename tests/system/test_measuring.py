@@ -308,6 +308,20 @@ def test_a_lone_transfer_fills_its_pipeline_up_to_the_limit(crosstalk: Crosstalk
     assert ((slowest.iterations > 10) | (slowest.duration_ns >= 4e6)).all()
 
 
+def test_a_chain_gets_longer_batches_with_its_ranks(crosstalk: Crosstalk, backend: str) -> None:
+    path = scenario(
+        crosstalk,
+        '[measure]\nbudget = "1ms"\nsamples = 0\n',
+        'name = "x", lane = "a", kind = "broadcast", size = "4MiB", split = "div 4"',
+    )
+    folder = crosstalk.measure(path, ranks=5, backend=backend)
+    batches = pd.concat(table(folder, "batches", rank) for rank in range(5)).query("traced == 0")
+    slowest = batches.groupby(level=0).max()
+    assert len(slowest) > 0
+    # The larger group has three hops. Half of 20 iterations or 24 ms will do.
+    assert ((slowest.iterations > 10) | (slowest.duration_ns >= 12e6)).all()
+
+
 @pytest.mark.skipif(sanitized(), reason="so many ops take minutes under a sanitizer")
 def test_more_kernels_than_can_be_traced_are_unsupported(crosstalk: Crosstalk) -> None:
     path = scenario(
