@@ -197,6 +197,7 @@ void Executor::State::prime(const plan::Point& point) {
     if (total(outline.layout.bytes) <= most_bytes) {
       set_up(outline);
       run->try_ops(outline.longest);
+      priming.note_run(*primer);
     }
   } catch (const Unsupported&) {  // NOLINT(bugprone-empty-catch): the point may still be supported
   }

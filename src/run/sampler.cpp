@@ -24,8 +24,10 @@ Duration batch_length(const plan::Settings& settings) {
 /// and drain its chain.
 double iterations_to_fill(double iteration_ns, std::int64_t stages) {
   constexpr double ns_per_stage = 8e6;
+  constexpr std::int64_t most_stages = 8;  // the batches of an interval must fit in the budget's overrun
   constexpr double enough = 20;
-  return std::min(enough, std::ceil(static_cast<double>(stages) * ns_per_stage / iteration_ns));
+  const double filled_ns = static_cast<double>(std::min(stages, most_stages)) * ns_per_stage;
+  return std::min(enough, std::ceil(filled_ns / iteration_ns));
 }
 
 }  // namespace

@@ -12,9 +12,11 @@ plan::Point transfer(std::int64_t size, const std::string& algorithm = "auto") {
 
 TEST(Priming, RunsOneLargeTransferBeforeTheSmallOnesOfASweep) {
   Priming priming;
-  const Args primer = priming.primer_for(transfer(8), "nccl").value_or(transfer(0)).ops.front().args;
-  EXPECT_EQ(primer.integer("size"), 1'048'576);
-  EXPECT_EQ(primer.integer("aggregate"), 1);
+  const plan::Point primer = priming.primer_for(transfer(8), "nccl").value_or(transfer(0));
+  EXPECT_EQ(primer.ops.front().args.integer("size"), 1'048'576);
+  EXPECT_EQ(primer.ops.front().args.integer("aggregate"), 1);
+  EXPECT_TRUE(priming.primer_for(transfer(2048), "nccl")) << "the first one may have been refused";
+  priming.note_run(primer);
   EXPECT_FALSE(priming.primer_for(transfer(2048), "nccl"));
   EXPECT_TRUE(priming.primer_for(transfer(2048, "tree"), "nccl")) << "it has connections of its own";
   priming.forget();
@@ -22,8 +24,10 @@ TEST(Priming, RunsOneLargeTransferBeforeTheSmallOnesOfASweep) {
 }
 
 TEST(Priming, LeavesOtherPointsAlone) {
-  Priming priming;
-  EXPECT_FALSE(priming.primer_for(transfer(1'048'576), "nccl"));
+  const Priming priming;
+  plan::Point by_matrix = transfer(8);
+  by_matrix.ops.front().args.values["matrix"] = Matrix{{0, 8}, {8, 0}};
+  EXPECT_FALSE(priming.primer_for(by_matrix, "nccl"));
   EXPECT_FALSE(priming.primer_for(transfer(8), "p2p"));
   EXPECT_FALSE(priming.primer_for({.ops = {{.kind = "spin"}}}, ""));
   plan::Point two = transfer(8);
