@@ -139,11 +139,10 @@ void Executor::State::set_up(const Outline& outline) {
     transports.nccl().require_launch_order();
   });
 
-  std::array<std::int64_t, 1> busy{std::ranges::any_of(stage->posts(), [](const Post& post) {
+  const bool busy = std::ranges::any_of(stage->posts(), [](const Post& post) {
     return std::ranges::any_of(post.units, [](const Unit& unit) { return !unit.description.idle; });
-  })};
-  agreement.largest(busy);
-  if (busy[0] == 0) throw Unsupported("no device has anything to do");
+  });
+  if (!agreement.any(busy)) throw Unsupported("no device has anything to do");
 
   const ops::PoolBytes& needed = outline.layout.bytes;
   ops::PoolBytes& peak = peaks[place.per_rank];

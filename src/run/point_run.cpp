@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <array>
 #include <cmath>
 #include <numeric>
 
@@ -92,12 +91,12 @@ bool PointRun::has_fault(Fault::Kind kind) const {
 void PointRun::try_op(int op, Duration longest) {
   const Program program = compile(stage_.point(), {op});
   const int streams = stage_.point().lanes[stage_.point().ops[op].lane].streams;
-  std::array<std::int64_t, 1> took{};
+  std::int64_t took = 0;
   scene_.agreement.attempt([&] {
     for (Post& post : stage_.posts()) post.units[op].op->trial(true);
     std::exception_ptr refusal;
     try {
-      took[0] = Batch(scene_, program, streams, Batch::Mode::plain).run(0, streams * longest).duration_ns;
+      took = Batch(scene_, program, streams, Batch::Mode::plain).run(0, streams * longest).duration_ns;
     } catch (const Unsupported&) {
       // The other ranks have taken one more step in the batch.
       refusal = std::current_exception();
@@ -106,8 +105,7 @@ void PointRun::try_op(int op, Duration longest) {
     for (Post& post : stage_.posts()) post.units[op].op->trial(false);
     if (refusal) std::rethrow_exception(refusal);
   });
-  scene_.agreement.largest(took);
-  op_times_[op] = Duration(took[0]);
+  op_times_[op] = Duration(scene_.agreement.max(took));
 }
 
 /// An op's pipelined time, from a few batches of a millisecond or more.
@@ -120,10 +118,8 @@ PointRun::Alone PointRun::time_alone(int op) {
     const std::int64_t own =
         batch_->run(std::int64_t{round} * iterations, 2 * iterations * op_times_[op]).duration_ns;
     batch_.reset();
-    std::array<std::int64_t, 1> longest{own};
-    scene_.agreement.largest(longest);
     mine.push_back(static_cast<double>(own) / iterations);
-    slowest.push_back(static_cast<double>(longest[0]) / iterations);
+    slowest.push_back(static_cast<double>(scene_.agreement.max(own)) / iterations);
     iterations = static_cast<int>(std::clamp(1e6 / std::max(slowest.back(), 1.0), 1.0, 100.0));
     if (round >= 2 && slowest.back() > 5e6) break;
   }

@@ -36,22 +36,20 @@ Sampler::Sampler(Scene& scene, Recording& recording, std::span<const Program> pr
                  std::optional<int> fixed)
     : scene_(scene), recording_(recording), settings_(scene.stage.point().settings), fixed_(fixed) {
   if (scene.stage.point().ops.size() == 1 && scene.stage.description(0).role == ops::Role::communication) {
-    std::array<std::int64_t, 1> stages{scene.stage.description(0).stages};
-    scene.agreement.largest(stages);  // groups can differ in size
-    stages_ = stages[0];
+    stages_ = scene.agreement.max(scene.stage.description(0).stages);  // groups can differ in size
   }
   for (const Program& program : programs) {
-    std::array<std::int64_t, 1> launches{};
+    std::int64_t launches = 0;
     int streams = 1;
     for (const Instruction& instruction : program.instructions) {
-      launches[0] += scene.stage.description(instruction.op).launches;
+      launches += scene.stage.description(instruction.op).launches;
       streams = std::max(streams, scene.stage.point().lanes[instruction.lane].streams);
     }
-    scene.agreement.largest(launches);
+    launches = scene.agreement.max(launches);
     // Lanes that run ahead need a few iterations to fill their pipeline.
     int least = settings_.pacing == plan::Pacing::free ? std::max(8, streams) : 1;
     int most =
-        std::max(least, static_cast<int>((settings_.gate ? most_launches / 8 : most_launches) / launches[0]));
+        std::max(least, static_cast<int>((settings_.gate ? most_launches / 8 : most_launches) / launches));
     if (settings_.batch_limit > 0) most = std::min(most, settings_.batch_limit);
     least = std::min(least, most);
     if (settings_.batch > 0) least = most = settings_.batch;

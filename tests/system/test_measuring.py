@@ -293,6 +293,11 @@ def test_real_gpus_communicate(crosstalk: Crosstalk, ranks: int, devices: int) -
     assert not table(folder, "ops").detail.str.contains("partition").any()
 
 
+def slowest_quiet_batches(folder: Path, ranks: int) -> pd.DataFrame:
+    batches = pd.concat(table(folder, "batches", rank) for rank in range(ranks))
+    return batches.query("traced == 0").groupby(level=0).max()
+
+
 def test_a_lone_transfer_fills_its_pipeline_up_to_the_limit(crosstalk: Crosstalk, backend: str) -> None:
     path = scenario(
         crosstalk,
@@ -300,10 +305,10 @@ def test_a_lone_transfer_fills_its_pipeline_up_to_the_limit(crosstalk: Crosstalk
         'name = "x", lane = "a", kind = "sendrecv", via = "p2p", size = "8MiB"',
     )
     folder = crosstalk.measure(path, ranks=2, backend=backend)
-    batches = pd.concat(table(folder, "batches", rank) for rank in (0, 1)).query("traced == 0")
+    batches = slowest_quiet_batches(folder, 2)
     assert batches.query("point == 1").iterations.max() <= 2
     # On the CPU device, the usual 1.5 ms hold only a few of these. Half of 20 iterations or 8 ms will do.
-    slowest = batches.query("point == 0").groupby(level=0).max()
+    slowest = batches.query("point == 0")
     assert len(slowest) > 0
     assert ((slowest.iterations > 10) | (slowest.duration_ns >= 4e6)).all()
 
@@ -315,8 +320,7 @@ def test_a_chain_gets_longer_batches_with_its_ranks(crosstalk: Crosstalk, backen
         'name = "x", lane = "a", kind = "broadcast", size = "4MiB", split = "div 4"',
     )
     folder = crosstalk.measure(path, ranks=5, backend=backend)
-    batches = pd.concat(table(folder, "batches", rank) for rank in range(5)).query("traced == 0")
-    slowest = batches.groupby(level=0).max()
+    slowest = slowest_quiet_batches(folder, 5)
     assert len(slowest) > 0
     # The larger group has three hops. Half of 20 iterations or 24 ms will do.
     assert ((slowest.iterations > 10) | (slowest.duration_ns >= 12e6)).all()
