@@ -84,10 +84,11 @@ std::string title_of(Row row) {
                      row.backend == "imported" ? "means" : "pipelined times");
 }
 
-std::string notes_of(Row row) {
+std::string notes_of(Row row, const std::string& range) {
   if (row.status != "ok")
     return row.reason.empty() ? row.status : fmt::format("{}: {}", row.status, row.reason);
   std::vector<std::string> notes;
+  if (!range.empty()) notes.push_back(range);
   if (!row.rank && row.ranks_present < row.ranks) {
     notes.push_back(fmt::format("{} of {} ranks", row.ranks_present, row.ranks));
   }
@@ -97,6 +98,14 @@ std::string notes_of(Row row) {
   if (row.stop == "budget") notes.emplace_back("budget");
   if (!row.route.empty()) notes.push_back(row.route);
   return fmt::to_string(fmt::join(notes, ", "));
+}
+
+/// Says so where one copy cannot stand for the others. They are in order of time.
+std::string range_of(std::span<const SummaryRow* const> timed) {
+  constexpr double alike = 1.05;
+  if (timed.empty() || timed.back()->time_us <= alike * timed.front()->time_us.value_or(0)) return "";
+  return fmt::format("copies from {} to {}", format_figure(timed.front()->time_us),
+                     format_figure(timed.back()->time_us));
 }
 
 /// The copies of an op share the line of the one with the median time. A failed point gets one line, and
@@ -123,7 +132,8 @@ std::vector<TableLine> lines_of(std::span<const SummaryRow> rows) {
       row.op = fmt::format("{} x{}", copy_stem(row.op), copies.size());
     if (copies.size() > 1 && row.status != "ok")
       row = {.point = row.point, .label = row.label, .status = row.status, .reason = row.reason};
-    TableLine& line = lines.emplace_back(TableLine{.point = row.point, .notes = notes_of(row)});
+    const std::string range = range_of(std::span(copies).last(static_cast<std::size_t>(timed)));
+    TableLine& line = lines.emplace_back(TableLine{.point = row.point, .notes = notes_of(row, range)});
     std::ranges::transform(table_columns, line.cells.begin(),
                            [&](const TableColumn& column) { return column.cell(row); });
   }

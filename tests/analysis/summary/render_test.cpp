@@ -40,9 +40,16 @@ TEST(SummaryTable, FoldsCopiesAndSaysWhyAPointHasNoFigures) {
   EXPECT_EQ(summary_table(rows),
             "demo: 2 ranks, cpu; pipelined times in us, bandwidths in GB/s\n"
             "point  op        time\n"
-            "n=1    step x3  2.000\n"
+            "n=1    step x3  2.000  copies from 1.000 to 9.000\n"
             "       sum       1235  1 of 2 ranks, throttled\n"
             "n=2                    failed: wrong data\n");
+}
+
+TEST(SummaryTable, GivesTheRangeOfCopiesThatDifferByMoreThanFivePercent) {
+  std::vector rows{timed_row(0, "", "back.0", 2520), timed_row(0, "", "back.1", 2410)};
+  EXPECT_THAT(summary_table(rows), testing::EndsWith("back x2  2410\n"));
+  rows[0].time_us = 2540;
+  EXPECT_THAT(summary_table(rows), testing::EndsWith("back x2  2410  copies from 2410 to 2540\n"));
 }
 
 TEST(SummaryTable, ALongLabelGetsItsOwnLineAboveSeveralOpsOrWhereTheLineIsTooLong) {
