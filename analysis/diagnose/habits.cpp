@@ -7,6 +7,7 @@
 
 #include "analysis/diagnose/dips.hpp"
 #include "analysis/diagnose/surveyor.hpp"
+#include "analysis/summary/peers.hpp"
 
 namespace crosstalk::analysis {
 namespace {
@@ -40,7 +41,7 @@ std::vector<Lapse> Habits::observe(std::size_t point, const trace::Rows& rows, s
                                 least_dip(default_tolerance));
       if (yardstick.stands_out(now)) {
         lapses.push_back({header_.rank, (header_.rank * devices) + op.device, op.name, op.variant,
-                          op.role == "communication", op.group, op.group_size, partners_in(op),
+                          op.role == "communication", op.group, op.group_size, Peers(op, header_.rank).all(),
                           yardstick.excess(now)});
         continue;
       }

@@ -7,6 +7,7 @@
 #include <cmath>
 
 #include "analysis/diagnose/surveyor.hpp"
+#include "analysis/summary/peers.hpp"
 #include "core/error.hpp"
 
 namespace crosstalk::analysis {
@@ -220,8 +221,9 @@ class RunSurvey {
     track.group = op.group;
     track.bytes = op.bytes;
     track.flops = op.flops;
-    track.sends_to = devices_in(op.sends_to);
-    track.partners = partners_in(op);
+    const Peers peers(op, rank.header.rank);
+    track.sends_to = peers.sends_to;
+    track.partners = peers.all();
     // An exchange's device without a partner is no part of it.
     if (track.partners.empty() && !op.sends_to.empty()) return;
     thin_out(track.start_ns);

@@ -2,7 +2,6 @@
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
-#include <nlohmann/json.hpp>
 
 #include <algorithm>
 #include <limits>
@@ -230,18 +229,6 @@ std::map<std::size_t, Duty> duties_of(std::span<const Unit> units, std::span<con
 }
 
 }  // namespace
-
-std::vector<int> devices_in(const std::string& list) {
-  return list.empty() ? std::vector<int>() : nlohmann::json::parse(list).get<std::vector<int>>();
-}
-
-std::vector<int> partners_in(const trace::Op& op) {
-  std::vector<int> partners = devices_in(op.receives_from);
-  std::ranges::copy(devices_in(op.sends_to), std::back_inserter(partners));
-  std::ranges::sort(partners);
-  partners.erase(std::ranges::unique(partners).begin(), partners.end());
-  return partners;
-}
 
 std::vector<Measure> measure_speed(std::span<const Unit> units, const TrackedOp& op) {
   std::vector<Measure> measures;

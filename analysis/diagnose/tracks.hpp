@@ -45,11 +45,6 @@ struct Measure {
   double bias_ns = 0;  // what the error of the clocks could explain
 };
 
-/// Reads an op's `sends_to` or `receives_from`.
-std::vector<int> devices_in(const std::string& list);
-/// The devices of both, ascending.
-std::vector<int> partners_in(const trace::Op& op);
-
 /// For compute and copies, each device's durations. For communication, each link's or group's time from the
 /// last arrival to the end, which leaves out waiting.
 std::vector<Measure> measure_speed(std::span<const Unit> units, const TrackedOp& op);

@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <charconv>
 #include <set>
 
 #include "analysis/summary/json_fields.hpp"
@@ -13,13 +12,6 @@
 
 namespace crosstalk::analysis {
 namespace {
-
-double parse_number(std::string_view text) {
-  double value = 0;
-  const auto [rest, error] = std::from_chars(text.data(), text.data() + text.size(), value);
-  if (error != std::errc() || rest != text.data() + text.size()) throw InputError("not a number");
-  return value;
-}
 
 void require_known(std::string_view word, const std::set<std::string>& known, std::string_view what) {
   if (known.contains(std::string(word))) return;

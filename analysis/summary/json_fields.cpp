@@ -41,17 +41,6 @@ std::vector<std::string> json_items(std::string_view json) {
   return items;
 }
 
-std::optional<std::vector<std::int64_t>> json_integers(std::string_view json) {
-  const auto list = nlohmann::json::parse(json, nullptr, false);
-  if (!list.is_array()) return std::nullopt;
-  std::vector<std::int64_t> numbers;
-  for (const auto& item : list) {
-    if (!item.is_number_integer()) return std::nullopt;
-    numbers.push_back(item.get<std::int64_t>());
-  }
-  return numbers;
-}
-
 bool is_json(std::string_view text) { return nlohmann::json::accept(text); }
 
 std::string json_quote(std::string_view text) { return json_text(nlohmann::json(text)); }

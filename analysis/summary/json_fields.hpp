@@ -2,9 +2,7 @@
 
 // The little JSON that the summary and the verdicts need, so that one file compiles the JSON library.
 
-#include <cstdint>
 #include <map>
-#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -16,8 +14,6 @@ namespace crosstalk::analysis {
 std::map<std::string, std::string> json_fields(std::string_view json, std::string_view within = "");
 /// The elements of an array, as text in the same way.
 std::vector<std::string> json_items(std::string_view json);
-/// None unless it is a list of whole numbers.
-std::optional<std::vector<std::int64_t>> json_integers(std::string_view json);
 
 bool is_json(std::string_view text);
 /// A JSON string. Bytes that are not UTF-8 become replacement characters.

@@ -5,8 +5,6 @@
 #include <numeric>
 #include <utility>
 
-#include "analysis/summary/json_fields.hpp"
-
 namespace crosstalk::analysis {
 namespace {
 
@@ -18,15 +16,11 @@ bool Meetings::all_meet(const trace::Op& op, std::int64_t devices) {
   return op.group == 0 && op.group_size == devices && !has_peers(op) && op.kind != "exchange";
 }
 
-bool Meetings::add(std::int64_t device, const trace::Op& op, std::int64_t devices) {
+bool Meetings::add(std::int64_t device, const trace::Op& op, const Peers& peers, std::int64_t devices) {
   members_.push_back({device, op.group, !has_peers(op)});
-  for (const std::string* list : {&op.sends_to, &op.receives_from}) {
-    const auto peers = json_integers(list->empty() ? "[]" : *list);
-    if (!peers) return false;
-    for (const std::int64_t peer : *peers) {
-      if (peer < 0 || peer >= devices) return false;
-      links_.emplace_back(device, peer);
-    }
+  for (const int peer : peers.all()) {
+    if (peer >= devices) return false;
+    links_.emplace_back(device, peer);
   }
   return true;
 }

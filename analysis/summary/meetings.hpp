@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <vector>
 
+#include "analysis/summary/peers.hpp"
 #include "trace/schema.hpp"
 
 namespace crosstalk::analysis {
@@ -15,8 +16,8 @@ class Meetings {
   /// Whether, going by one device's row, all `devices` of the job are one set, so that none need be added.
   static bool all_meet(const trace::Op& op, std::int64_t devices);
 
-  /// False if the row's peers are not a list of the job's `devices`.
-  [[nodiscard]] bool add(std::int64_t device, const trace::Op& op, std::int64_t devices);
+  /// False if a peer is not among the job's `devices`.
+  [[nodiscard]] bool add(std::int64_t device, const trace::Op& op, const Peers& peers, std::int64_t devices);
   /// Numbers the sets from 0, in order of group. Call it once, after the last add().
   void close();
 

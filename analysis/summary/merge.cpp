@@ -210,7 +210,8 @@ void Window::add_members(const trace::Reader& file, const trace::Part& rows) {
     for (std::size_t op = 0; op < ops.size(); ++op) {
       const std::size_t slot = point.slot_of[op];
       if (Meetings::all_meet(point.ops[point.slots[slot].op], devices)) continue;
-      if (!point.meetings[slot].add(job_device(file, point, op), ops[op], devices)) {
+      const Peers peers(ops[op], file.header().rank);
+      if (!point.meetings[slot].add(job_device(file, point, op), ops[op], peers, devices)) {
         disagree(file, *run, point.row, "peers");
       }
     }

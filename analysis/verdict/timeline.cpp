@@ -3,19 +3,10 @@
 #include <algorithm>
 #include <utility>
 
-#include "analysis/summary/json_fields.hpp"
+#include "analysis/summary/peers.hpp"
 
 namespace crosstalk::analysis {
 namespace {
-
-std::vector<int> peers_in(const std::string& json) {
-  std::vector<int> peers;
-  if (json.empty()) return peers;
-  for (const std::int64_t peer : json_integers(json).value_or(std::vector<std::int64_t>{})) {
-    if (peer >= 0 && std::in_range<int>(peer)) peers.push_back(static_cast<int>(peer));
-  }
-  return peers;
-}
 
 /// Sorts the rows that a rank has of some points into one timeline for each.
 class TimelineSorter {
@@ -58,14 +49,15 @@ class TimelineSorter {
     for (std::uint32_t i = 0; i < ops.size(); ++i) {
       timeline.devices = std::max(timeline.devices, ops[i].device + 1);
       const trace::Op& own = trace_.op(timeline.first_op + i);
+      Peers peers(own, timeline.rank);
       timeline.tracks[i] = {
           .op = &ops[i],
           .bytes = own.bytes,
           .count = own.count,
           .group = own.group,
           .collective = ops[i].role == "communication" && own.sends_to.empty() && own.receives_from.empty(),
-          .sends_to = peers_in(own.sends_to),
-          .receives_from = peers_in(own.receives_from)};
+          .sends_to = std::move(peers.sends_to),
+          .receives_from = std::move(peers.receives_from)};
       if (together_only && !timeline.tracks[i].together()) continue;
       by_op_[timeline.first_op + i - trace_.first_op] = {&timeline.tracks[i], timelines_.size() - 1};
     }

@@ -4,8 +4,6 @@
 #include <nlohmann/json.hpp>
 
 #include <algorithm>
-#include <charconv>
-#include <cmath>
 
 #include "core/at_place.hpp"
 #include "core/collectives.hpp"
@@ -58,15 +56,6 @@ void read_sizes(Request& request) {
     refuse("-i", "steps of {} give more than the limit of {} points: raise it, or use -f 2", flags.step_bytes,
            scenario::limits::points);
   }
-}
-
-double parse_number(std::string_view text) {
-  double number = 0;
-  const auto [rest, error] = std::from_chars(text.data(), text.data() + text.size(), number);
-  if (error != std::errc{} || rest != text.data() + text.size() || !std::isfinite(number) || number < 0) {
-    throw InputError(fmt::format("'{}' is not a number of 0 or more, with a decimal point", text));
-  }
-  return number;
 }
 
 std::string parse_mask(std::string_view text) {

@@ -103,6 +103,11 @@ double parse_percent(std::string_view text) {
   return parse_quantity(text, percent, "a percentage such as 5%").value / 100;
 }
 
+double parse_number(std::string_view text) {
+  static constexpr auto none = std::to_array<Unit>({{"", 1}});
+  return parse_quantity(text, none, "a number such as 12.5").value;
+}
+
 std::int64_t parse_integer(std::string_view text) {
   const std::string_view body = trim(text);
   std::int64_t value = 0;

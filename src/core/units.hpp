@@ -16,6 +16,8 @@ std::int64_t parse_size(std::string_view text);
 Duration parse_duration(std::string_view text);
 /// "5%" gives 0.05.
 double parse_percent(std::string_view text);
+/// "1.5", "1e6": finite, not negative, and with no unit.
+double parse_number(std::string_view text);
 std::int64_t parse_integer(std::string_view text);
 
 /// Exact, in the largest unit that divides it, and read back by the parser: "4KiB", "1000B", "500us".

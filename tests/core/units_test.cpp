@@ -61,6 +61,14 @@ TEST(Numbers, AreWholeOrPercentages) {
   EXPECT_THROW(parse_percent("0.05"), InputError);
 }
 
+TEST(Numbers, WithAFractionAreFiniteAndHaveNoSignOrUnit) {
+  EXPECT_EQ(parse_number(" 12.5 "), 12.5);
+  EXPECT_EQ(parse_number("1E6"), 1'000'000);
+  EXPECT_EQ(parse_number("0"), 0);
+  for (const char* text : {"", "-1", "inf", "nan", "1,5", "2GB", "1e999"})
+    EXPECT_THAT([&] { parse_number(text); }, ThrowsMessage<InputError>(HasSubstr("not a number"))) << text;
+}
+
 TEST(Printing, IsExactOrRounded) {
   EXPECT_EQ(exact_size(4096), "4KiB");
   EXPECT_EQ(exact_size(1000), "1000B");
