@@ -99,6 +99,7 @@ std::vector<GpuShare> assign_gpus(std::span<const VisibleGpus> node, const std::
     if (!shares[i].uuids.empty()) continue;
     shares[i].uuids = {
         std::ranges::min(node[i].uuids, {}, [&](const std::string& uuid) { return load[uuid]; })};
+    shares[i].guest = true;
     ++load[shares[i].uuids.front()];
   }
   for (GpuShare& share : shares) share.ranks = load[share.uuids.front()];

@@ -25,6 +25,7 @@ struct VisibleGpus {
 struct GpuShare {
   std::vector<std::string> uuids;  // the bound GPU, then spare ones that no other rank gets
   int ranks = 1;                   // that are bound to the first
+  bool guest = false;              // the first is another rank's, and this one had none left to take
 };
 
 /// A share for each rank of one node. Throws InputError, naming two ranks, if they would have to use one

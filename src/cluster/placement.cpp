@@ -43,6 +43,7 @@ void bind_gpus(const World& world, bool may_share, Placement& placement) {
     placement.gpus.push_back(*std::ranges::find(placement.inventory.gpus, uuid, &device::Gpu::uuid));
   }
   placement.ranks_per_device = own.ranks;
+  placement.guest = own.guest;
   placement.shared_gpu = world.any(own.ranks > 1);
   placement.isolated_gpus = world.any(gpus_isolated(node, shares));
   placement.mps = device::mps_is_listening();

@@ -23,6 +23,7 @@ struct Placement {
   std::vector<device::Gpu> gpus;  // the bound one, then spare ones that are this rank's alone
   int ranks_per_device = 1;       // on the CPU back end, the ranks of the node
   bool shared_gpu = false;        // some ranks of the job share a GPU
+  bool guest = false;             // true for all but one of the ranks on a GPU
   bool isolated_gpus = false;     // some rank of the job cannot see the GPUs of its node's other ranks
   bool mps = false;               // an MPS control daemon is there for this rank
   std::string gpu_facts = "{}";   // JSON: gpu_topology() of the bound GPU

@@ -46,7 +46,8 @@ Campaign::Campaign(const Setting& setting, History history)
     const auto passes = history_.passes.find({point.scenario, point.params});
     if (passes != history_.passes.end()) job_.executor.recall(point, passes->second);
   }
-  if (!job_.placement.gpus.empty()) nvml_.emplace();
+  // A GPU answers one query at a time, a millisecond each, so of the ranks that share it only one asks.
+  if (!job_.placement.gpus.empty() && !job_.placement.guest) nvml_.emplace();
 }
 
 ExitStatus Campaign::run() {

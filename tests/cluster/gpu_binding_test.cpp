@@ -77,6 +77,7 @@ TEST(GpuBinding, SharingSpreadsTheRanksEvenly) {
   EXPECT_THAT(bound_gpus(shares), ElementsAre("A", "B", "A", "B", "A"));
   EXPECT_EQ(shares[0].ranks, 3);
   EXPECT_EQ(shares[1].ranks, 2);
+  for (std::size_t rank = 0; rank < shares.size(); ++rank) EXPECT_EQ(shares[rank].guest, rank >= 2) << rank;
 }
 
 TEST(GpuBinding, SpareGpusAreDealtOut) {

@@ -85,6 +85,16 @@ def test_a_run_records_the_gpu_and_its_counters(crosstalk: Crosstalk) -> None:
 
 
 @pytest.mark.gpu
+def test_each_gpu_has_its_counters_read_by_one_rank(crosstalk: Crosstalk) -> None:
+    folder = crosstalk.measure("health", "--set", "check=tensor", ranks=3, backend="cuda")
+    readers = 0
+    for path in folder.glob("rank-*.h5"):
+        with h5py.File(path) as trace:
+            readers += b"sm_clock_MHz" in list(trace["telemetry/counter"])
+    assert readers == min(3, gpu_count())
+
+
+@pytest.mark.gpu
 @pytest.mark.parametrize(
     ("fault", "checks", "expected"),
     [
