@@ -39,6 +39,7 @@ struct Executor::State {
   void set_up(const Outline& outline);
   Outline open(const plan::Point& point, std::uint32_t point_row, std::uint32_t first_op_row);
   void close();
+  void drop_connections(const plan::Point& point);
   void prime(const plan::Point& point);
 
   ExecutorOptions options;
@@ -54,6 +55,7 @@ struct Executor::State {
   std::map<int, ops::PoolBytes> peaks;  // of the announced points, by devices in a rank
   MatchedPasses matched;
   Priming priming;
+  std::vector<std::string> last_kinds;  // of the previous point's ops
   // The point in progress is kept here, so that an exception does not unwind through it.
   std::unique_ptr<Stage> stage;
   std::unique_ptr<PointRun> run;
@@ -184,6 +186,17 @@ void Executor::State::close() {
 }
 
 /// Collective.
+void Executor::State::drop_connections(const plan::Point& point) {
+  std::vector<std::string> kinds(point.ops.size());
+  std::ranges::transform(point.ops, kinds.begin(), &plan::Op::kind);
+  const bool afresh = point.settings.reconnect && kinds != last_kinds;
+  last_kinds = std::move(kinds);
+  double largest = 0;
+  for (const auto& [devices, peak] : peaks) largest = std::max(largest, total(peak) * devices);
+  if (transports.trim(afresh, room.device - static_cast<std::int64_t>(largest))) priming.forget();
+}
+
+/// Collective.
 void Executor::State::prime(const plan::Point& point) {
   ops::Place place = first_place(point);
   const std::optional<plan::Point> primer =
@@ -236,7 +249,7 @@ std::optional<trace::Rows> Executor::measure(const plan::Point& point, std::uint
                                              std::uint32_t first_op_row) {
   State& state = *state_;
   state.supervisor.step("set-up", {});
-  if (state.transports.trim()) state.priming.forget();
+  state.drop_connections(point);
   state.prime(point);
   const Outline outline = state.open(point, point_row, first_op_row);
   std::optional<trace::Point> outcome;

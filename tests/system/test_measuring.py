@@ -268,6 +268,21 @@ def test_nccl_does_what_it_is_told_and_says_so(crosstalk: Crosstalk) -> None:
 
 
 @pytest.mark.gpu
+@pytest.mark.parametrize(("words", "communicators"), [([], 9), (["--set=reconnect=false"], 1)])
+def test_each_collective_of_a_sweep_gets_new_connections(
+    crosstalk: Crosstalk, words: list[str], communicators: int
+) -> None:
+    kinds = "all_reduce,all_gather,reduce_scatter,broadcast,reduce,alltoall,gather,scatter,sendrecv"
+    sweep = [f"--set=collective={kinds}", "--set=size=1K,8K", "--set=via=nccl,mpi", *words]
+    log = {"NCCL_DEBUG": "INFO", "NCCL_DEBUG_SUBSYS": "ALL", "NCCL_DEBUG_FILE": str(crosstalk.cwd / "nccl-%p.log")}
+    folder = crosstalk.measure("collectives", *sweep, ranks=2, backend="cuda", env=log)
+    assert list(outcomes(folder).status) == ["ok"] * 36
+    logs = [path.read_text() for path in crosstalk.cwd.glob("nccl-*.log")]
+    for step in ("Init COMPLETE", "Destroy COMPLETE"):
+        assert [text.count(step) for text in logs] == [communicators] * 2, step
+
+
+@pytest.mark.gpu
 def test_two_communicators_run_at_once(crosstalk: Crosstalk) -> None:
     path = scenario(
         crosstalk,

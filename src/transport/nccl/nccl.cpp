@@ -2,11 +2,13 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <cstdlib>
 #include <map>
 #include <optional>
 #include <string_view>
 #include <tuple>
+#include <utility>
 
 #include "core/error.hpp"
 #include "device/cuda/api.hpp"
@@ -64,6 +66,8 @@ class LoadedNccl final : public Nccl {
     if (api_.version() >= NCCL_VERSION(2, 27, 0)) setenv("NCCL_PROFILER_PLUGIN", "STATIC_PLUGIN", 0);
   }
 
+  ~LoadedNccl() override { free_all(); }
+
   device::Buffer allocate(device::Device& device, std::int64_t bytes) override {
     device::cuda::select_gpu(device.info().ordinal);
     void* base = nullptr;
@@ -91,16 +95,27 @@ class LoadedNccl final : public Nccl {
     }
   }
 
-  bool trim() override {
-    // Each holds hundreds of megabytes of the device, and threads.
-    constexpr std::size_t most_kept = 6;
-    if (made_.size() <= most_kept) return false;
-    made_.clear();
+  bool trim(bool afresh, std::int64_t spare_bytes) override {
+    // Each holds threads, and from hundreds of megabytes of the device up.
+    constexpr std::int64_t most_kept = 6;
+    constexpr std::int64_t bytes_of_each = std::int64_t{2} << 30;
+    if (!afresh && std::ssize(made_) <= most_kept) return false;
+    for (auto& [key, made] : std::exchange(made_, {})) retired_.push_back(std::move(made));
+    if (std::ssize(retired_) > std::min(most_kept, spare_bytes / bytes_of_each)) free_all();
     return true;
   }
 
  private:
   using Communicators = std::vector<Handle<ncclComm_t, destroy_communicator>>;
+
+  /// NCCL waits up to half a second for a thread of each communicator to wake. In a group, those waits
+  /// overlap.
+  void free_all() {
+    api_.ncclGroupStart();
+    retired_.clear();
+    made_.clear();
+    api_.ncclGroupEnd();
+  }
 
   /// One for each device of this rank, of which the first is member `first` of `size`.
   Communicators& communicators(const Route& route, ncclConfig_t config,
@@ -127,6 +142,7 @@ class LoadedNccl final : public Nccl {
   const NcclApi& api_ = nccl_api();
   Groups& groups_;
   std::map<std::tuple<Split::Rule, int, int, std::size_t, NcclOptions>, Communicators> made_;
+  std::vector<Communicators> retired_;
 };
 
 }  // namespace
