@@ -27,6 +27,19 @@ T found_at(const json& object, const char* pointer, const T& fallback) {
   return object.contains(path) ? object[path].get<T>() : fallback;
 }
 
+/// Settings and ops have gained keys, which older traces lack. With the value that those imply, a key is left
+/// out, so that the same work reads the same in every version.
+std::string comparable_text(json keys) {
+  static const json implied{
+      {"batch_limit", 0}, {"devices_per_thread", 1}, {"reconnect", false}, {"visits", 1}};
+  for (const auto& [name, value] : implied.items()) {
+    if (keys.contains(name) && keys[name] == value) keys.erase(name);
+  }
+  return keys.dump();
+}
+
+std::string name_of(const trace::Point& point) { return point.label.empty() ? point.scenario : point.label; }
+
 /// Keeps stretches of iterations, evenly spread.
 void thin_out(std::vector<double>& series) {
   const std::size_t stride = (series.size() + most_iterations - 1) / most_iterations;
@@ -94,8 +107,7 @@ class RunSurvey {
   [[nodiscard]] bool imported() const { return run_->backend() == "imported"; }
 
   void leave_out(std::uint32_t point, const std::string& reason, const std::string& detail = "") {
-    const trace::Point& row = run_->points()[point];
-    survey_->add_gap(reason, {number_, point}, (row.label.empty() ? row.scenario : row.label) + detail);
+    survey_->add_gap(reason, {number_, point}, name_of(run_->points()[point]) + detail);
   }
 
   /// Lays out the point's variants and ops, from the lead's rows.
@@ -120,7 +132,7 @@ class RunSurvey {
       if (new_variant) {
         points_.push_back({.moment = {number_, point, row.cycle, elapsed_s_},
                            .backend = run_->backend(),
-                           .conditions = row.scenario + row.settings + op.variant,
+                           .conditions = row.scenario + comparable_text(settings) + op.variant,
                            .follow_up = row.follow_up != 0});
       }
       TrackedPoint& tracked = points_[variant->second];
@@ -135,7 +147,7 @@ class RunSurvey {
     if (op.kind == "exchange" && args.is_object()) {
       for (const char* key : {"from", "to", "round"}) args.erase(key);
     }
-    point.conditions += fmt::format("|{} {} {}", op.kind, op.lane, args.dump());
+    point.conditions += fmt::format("|{} {} {}", op.kind, op.lane, comparable_text(args));
     const auto memory = [&](const char* key) { return found_at<std::string>(args, key, "device"); };
     point.ops.push_back(
         {.op = op,
@@ -272,6 +284,26 @@ class RunSurvey {
   std::map<std::uint32_t, Place> places_;  // by row of /ops
 };
 
+/// Several folders are given to be compared with each other, so it must show where they were not.
+void note_lone_points(std::span<const Run* const> runs, Survey& survey) {
+  std::vector<std::set<std::size_t>> runs_in(survey.panels.size());
+  for (const Reading& reading : survey.readings)
+    runs_in[reading.panel].insert(survey.moments[reading.moment].run);
+  std::map<std::pair<std::size_t, std::uint32_t>, bool> compared;  // by run and point
+  for (const Reading& reading : survey.readings) {
+    const Moment& moment = survey.moments[reading.moment];
+    bool& known = compared[{moment.run, moment.point}];
+    known = known || runs_in[reading.panel].size() > 1;
+  }
+  for (const auto& [place, with_others] : compared) {
+    const Run& run = *runs[place.first];
+    const trace::Point& point = run.points()[place.second];
+    if (with_others || point.follow_up != 0) continue;
+    survey.add_gap("with no like in another folder", {place.first, place.second},
+                   fmt::format("{} in {}", name_of(point), run.folder().string()));
+  }
+}
+
 }  // namespace
 
 Survey read_survey(std::span<const Run* const> runs, std::string_view scenario) {
@@ -286,6 +318,7 @@ Survey read_survey(std::span<const Run* const> runs, std::string_view scenario) 
     }
   }
   surveyor.allow_for_stalls();
+  if (runs.size() > 1) note_lone_points(runs, survey);
   return survey;
 }
 

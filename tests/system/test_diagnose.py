@@ -8,7 +8,7 @@ from typing import Any
 import h5py
 import pytest
 
-from harness import Crosstalk, gpu_count
+from harness import ROOT, Crosstalk, gpu_count
 
 SMALL = ["--set", "size=256KiB", "--set", "budget=10ms", "--iterations", 8]
 
@@ -72,6 +72,20 @@ def test_doctor_describes_each_rank(crosstalk: Crosstalk) -> None:
 def test_doctor_is_of_use_without_a_gpu(crosstalk: Crosstalk) -> None:
     assert "will use the CPU device" in crosstalk("doctor").stdout
     assert "problem: --backend cuda was asked for" in crosstalk("doctor", "--backend=cuda", status=1).stdout
+
+
+def test_a_new_run_is_the_peer_of_one_that_the_first_version_stored(crosstalk: Crosstalk) -> None:
+    stored = ROOT / "tests/trace/format-1"
+    folder = crosstalk.measure(stored / "mixed.toml", "--iterations", 8, ranks=2)
+    # CPUs of two models are no peers, and the stored run has its own.
+    with h5py.File(stored / "rank-00000.h5") as trace:
+        info = trace["launches/info"][0]
+    for path in folder.glob("rank-*.h5"):
+        with h5py.File(path, "r+") as trace:
+            trace["launches/info"][0] = info
+    found = json.loads(crosstalk("diagnose", stored, folder, "--format=json", status=None).stdout)
+    assert found["checked"]
+    assert found["not_checked"] == []
 
 
 @pytest.mark.gpu

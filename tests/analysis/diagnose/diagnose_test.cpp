@@ -221,6 +221,31 @@ TEST(Diagnose, NothingFoundSaysWhatWasNotMeasured) {
   EXPECT_THAT(text, testing::ContainsRegex("Not compared:\n  1 point unsupported .*rank 2 needs 96 MiB"));
 }
 
+/// Three healthy folders of one rank each, and a fourth that is slow and has these settings.
+Diagnosis with_slow_folder(const std::string& settings) {
+  const std::array<TempFolder, 4> folders;
+  std::vector<analysis::Run> runs;
+  for (const TempFolder& folder : folders) {
+    const bool last = &folder == &folders.back();
+    gpus(1)
+        .add(point_of({support::compute("work", about_a_millisecond(slower(0, last ? 2 : 1)))}))
+        .write(folder.path(), [&](auto&, trace::Rows& rows) {
+          rows.points[0].settings = last ? settings : R"({"batch":4})";
+        });
+    runs.emplace_back(folder.path());
+  }
+  return diagnose(std::array<const analysis::Run*, 4>{runs.data(), &runs[1], &runs[2], &runs[3]});
+}
+
+TEST(Diagnose, FoldersOfLaterVersionsArePeersAndOtherSettingsAreNamed) {
+  const Diagnosis later = with_slow_folder(R"({"batch":4,"batch_limit":0,"reconnect":false})");
+  EXPECT_THAT(culprits(later), ElementsAre("slow_rank 0"));
+  EXPECT_THAT(later.gaps, IsEmpty());
+  const Diagnosis other = with_slow_folder(R"({"batch":4,"reconnect":true})");
+  EXPECT_THAT(other.findings, IsEmpty());
+  EXPECT_THAT(other.gaps, ElementsAre(HasSubstr("1 point with no like in another folder")));
+}
+
 TEST(Diagnose, AFindingCarriesTheCountersThatStandOut) {
   const auto counters = [](trace::Header& header, trace::Rows& rows) {
     const bool hot = header.rank == 2;
