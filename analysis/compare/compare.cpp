@@ -11,6 +11,7 @@
 #include "analysis/compare/headline.hpp"
 #include "analysis/compare/launches.hpp"
 #include "analysis/compare/side.hpp"
+#include "analysis/summary/json_fields.hpp"
 #include "core/error.hpp"
 
 namespace crosstalk::compare {
@@ -158,6 +159,19 @@ void add_caveats(std::span<const Run> base, std::span<const Run> next, Compariso
   }
 }
 
+/// Labels show only the parameters that a run swept, so two points can read the same and yet differ.
+std::string hidden_difference(const Subject& base, const Subject& next) {
+  if (base.name != next.name || base.params.empty() || next.params.empty()) return "";
+  const auto theirs = analysis::json_fields(*next.params.begin());
+  std::vector<std::string> differences;
+  for (const auto& [name, value] : analysis::json_fields(*base.params.begin())) {
+    const auto other = theirs.find(name);
+    if (other != theirs.end() && other->second != value)
+      differences.push_back(fmt::format("{} ({} and {})", name, value, other->second));
+  }
+  return differences.empty() ? "" : fmt::format("Those two differ in {}. ", fmt::join(differences, ", "));
+}
+
 [[noreturn]] void refuse_disjoint(const std::vector<Subject>& base, const std::vector<Subject>& next,
                                   const std::vector<std::string>& notes) {
   const auto example = [](const std::vector<Subject>& side) {
@@ -166,11 +180,12 @@ void add_caveats(std::span<const Run> base, std::span<const Run> next, Compariso
     return fmt::format("{} points ({} ok), the first being '{} {}' on {} ranks", side.size(), passed,
                        side[0].scenario, side[0].name, side[0].ranks);
   };
-  throw InputError(
-      fmt::format("the runs share no point that was measured: the base has {}, and the new side has {}. "
-                  "Points match by scenario, parameters and number of ranks; for different numbers of "
-                  "ranks, use 'crosstalk scaling'{}{}",
-                  example(base), example(next), notes.empty() ? "" : ". ", fmt::join(notes, " ")));
+  throw InputError(fmt::format(
+      "the runs share no point that was measured: the base has {}, and the new side has {}. "
+      "{}Points match by scenario, parameters and number of ranks; for different numbers of "
+      "ranks, use 'crosstalk scaling'{}{}",
+      example(base), example(next), base.empty() || next.empty() ? "" : hidden_difference(base[0], next[0]),
+      notes.empty() ? "" : ". ", fmt::join(notes, " ")));
 }
 
 }  // namespace

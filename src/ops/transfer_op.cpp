@@ -145,7 +145,10 @@ std::string obstacle(const transport::Route& route, const Transfer& transfer, co
   if (route.via == Via::mpi) return place.per_rank > 1 ? "MPI joins ranks, not several devices in each" : "";
   if (route.via == Via::p2p) {
     if (!route.p2p.kernel && route.p2p.blocks > 0) return "the copy engine has no blocks";
-    return reduces(transfer.collective) ? "p2p only moves data, and cannot reduce it" : "";
+    if (!reduces(transfer.collective)) return "";
+    return place.per_rank > 1 && place.one_gpu
+               ? "devices of a rank reduce by NCCL, which needs a GPU for each"
+               : "p2p only moves data, and cannot reduce it";
   }
   if (place.info.is_host) return "NCCL needs GPUs";
   if (place.per_rank > 1 && place.one_gpu)

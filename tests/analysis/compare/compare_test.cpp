@@ -83,7 +83,8 @@ TEST_F(CompareTest, RefusesRunsThatShareNoPoint) {
   EXPECT_THAT([&] { between(base, save("c", {sum(1, 1000)}, {}, 3)); },
               ThrowsMessage<InputError>(HasSubstr("on 3 ranks")));
   const std::string ring = save("ring", {with_hops(sum(1, 1000), 1)});
-  EXPECT_THROW(between(ring, save("d", {with_hops(sum(1, 1000), 2)})), InputError);
+  EXPECT_THAT([&] { between(ring, save("d", {with_hops(sum(1, 1000), 2)})); },
+              ThrowsMessage<InputError>(HasSubstr("Those two differ in hops (1 and 2).")));
 }
 
 TEST_F(CompareTest, MatchesWithoutAParameterThatOneSideLacks) {
