@@ -10,6 +10,7 @@
 #include "device/host_memory.hpp"
 #include "run/point_run.hpp"
 #include "run/priming.hpp"
+#include "run/reconnection.hpp"
 
 namespace crosstalk::run {
 namespace {
@@ -55,7 +56,7 @@ struct Executor::State {
   std::map<int, ops::PoolBytes> peaks;  // of the announced points, by devices in a rank
   MatchedPasses matched;
   Priming priming;
-  std::vector<std::string> last_kinds;  // of the previous point's ops
+  Reconnection reconnection;
   // The point in progress is kept here, so that an exception does not unwind through it.
   std::unique_ptr<Stage> stage;
   std::unique_ptr<PointRun> run;
@@ -187,10 +188,7 @@ void Executor::State::close() {
 
 /// Collective.
 void Executor::State::drop_connections(const plan::Point& point) {
-  std::vector<std::string> kinds(point.ops.size());
-  std::ranges::transform(point.ops, kinds.begin(), &plan::Op::kind);
-  const bool afresh = point.settings.reconnect && kinds != last_kinds;
-  last_kinds = std::move(kinds);
+  const bool afresh = reconnection.due_before(point);
   double largest = 0;
   for (const auto& [devices, peak] : peaks) largest = std::max(largest, total(peak) * devices);
   if (transports.trim(afresh, room.device - static_cast<std::int64_t>(largest))) priming.forget();

@@ -3,6 +3,7 @@
 import json
 import re
 import signal
+from itertools import accumulate
 from pathlib import Path
 
 import h5py
@@ -280,6 +281,9 @@ def test_each_collective_of_a_sweep_gets_new_connections(
     logs = [path.read_text() for path in crosstalk.cwd.glob("nccl-*.log")]
     for step in ("Init COMPLETE", "Destroy COMPLETE"):
         assert [text.count(step) for text in logs] == [communicators] * 2, step
+    for text in logs:
+        held = accumulate(1 if step == "Init" else -1 for step in re.findall("(Init|Destroy) COMPLETE", text))
+        assert max(held) <= 7
 
 
 @pytest.mark.gpu

@@ -108,8 +108,8 @@ class LoadedNccl final : public Nccl {
  private:
   using Communicators = std::vector<Handle<ncclComm_t, destroy_communicator>>;
 
-  /// NCCL waits up to half a second for a thread of each communicator to wake. In a group, those waits
-  /// overlap.
+  /// NCCL waits up to half a second for a thread of each communicator to wake. In a group, from 2.22, those
+  /// waits overlap.
   void free_all() {
     api_.ncclGroupStart();
     retired_.clear();
