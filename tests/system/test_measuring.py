@@ -275,7 +275,7 @@ def test_each_collective_of_a_sweep_gets_new_connections(
 ) -> None:
     kinds = "all_reduce,all_gather,reduce_scatter,broadcast,reduce,alltoall,gather,scatter,sendrecv"
     sweep = [f"--set=collective={kinds}", "--set=size=1K,8K", "--set=via=nccl,mpi", *words]
-    log = {"NCCL_DEBUG": "INFO", "NCCL_DEBUG_SUBSYS": "ALL", "NCCL_DEBUG_FILE": str(crosstalk.cwd / "nccl-%p.log")}
+    log = {"NCCL_DEBUG": "INFO", "NCCL_DEBUG_SUBSYS": "ALL", "NCCL_DEBUG_FILE": "nccl-%p.log"}
     folder = crosstalk.measure("collectives", *sweep, ranks=2, backend="cuda", env=log)
     assert list(outcomes(folder).status) == ["ok"] * 36
     logs = [path.read_text() for path in crosstalk.cwd.glob("nccl-*.log")]
