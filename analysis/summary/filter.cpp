@@ -39,6 +39,10 @@ void keep_where(std::vector<bool>& kept, const Run& run, std::string_view condit
 }  // namespace
 
 bool same_value(std::string_view one, std::string_view other) {
+  if (one.starts_with('-') && other.starts_with('-')) {  // the parsers take no sign
+    one.remove_prefix(1);
+    other.remove_prefix(1);
+  }
   const auto equal_as = [&](auto parse) {
     try {
       return parse(one) == parse(other);

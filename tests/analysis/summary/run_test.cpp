@@ -138,6 +138,8 @@ TEST(SameValue, IgnoresSpellingButNotFractions) {
   EXPECT_TRUE(same_value("10m", "600s"));
   EXPECT_TRUE(same_value("0", "0ns"));
   EXPECT_TRUE(same_value(".50", "0.5"));
+  EXPECT_TRUE(same_value("-1.0", "-1"));
+  EXPECT_FALSE(same_value("-1", "1"));
   EXPECT_TRUE(same_value("Tree", "tree"));
   EXPECT_FALSE(same_value("0.25", "0.5"));
   EXPECT_FALSE(same_value("1", "1.5"));
