@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(crosstalk VERSION 1.2.0 DESCRIPTION "Measures how GPUs communicate while they compute" LANGUAGES C CXX)
+project(crosstalk VERSION 1.3.0 DESCRIPTION "Measures how GPUs communicate while they compute" LANGUAGES C CXX)
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)

@@ -66,6 +66,8 @@ def measure(options: argparse.Namespace, ranks: int) -> None:
     folder = options.raw / f"ranks-{ranks}"
     folder.mkdir(parents=True)
     launcher = [*shlex.split(options.launcher), "-n", ranks]
+    if options.share_gpu:  # Crosstalk's choice for such sockets, so that both sides have the same
+        os.environ.setdefault("NCCL_SOCKET_RCVBUF", str(1 << 20))
 
     def peer(number: int) -> None:
         wrapper = ["sh", "-c", OWN_HOST, "sh"] if options.share_gpu else []

@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <cstdlib>
 #include <filesystem>
+#include <fstream>
 
 #include "cluster/gpu_binding.hpp"
 #include "cluster/nvml_topology.hpp"
@@ -26,12 +27,23 @@ std::vector<VisibleGpus> visible_on_node(const World& world, const device::Inven
   return node;
 }
 
+/// Linux takes a pause between batches for a long round trip, and grows a socket's buffer to as much as 32
+/// MiB. Whole batches then fit in it, and times depend on what ran before. A steady stream ends near the size
+/// set here, which Linux doubles. Where it allows only less, that would slow NCCL down.
+void fix_socket_buffers() {
+  constexpr std::int64_t bytes = 1 << 20;
+  std::int64_t allowed = 0;
+  std::ifstream("/proc/sys/net/core/rmem_max") >> allowed;
+  if (allowed >= bytes) setenv("NCCL_SOCKET_RCVBUF", std::to_string(bytes).c_str(), 0);
+}
+
 /// NCCL refuses two ranks on one GPU unless each claims a host of its own. They then talk through sockets.
 void let_nccl_share(const World& world) {
   setenv("NCCL_HOSTID", fmt::format("{}-rank-{}", world.host(), world.rank()).c_str(), 1);
   if (world.nodes() > 1) return;
   setenv("NCCL_SOCKET_IFNAME", "lo", 0);
   setenv("NCCL_IB_DISABLE", "1", 0);
+  fix_socket_buffers();
 }
 
 void bind_gpus(const World& world, bool may_share, Placement& placement) {

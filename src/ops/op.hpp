@@ -67,7 +67,7 @@ struct Description {
   bool capturable = true;     // in a graph
   bool reentrant = true;      // iterations may overlap, on a lane with several streams
   std::int64_t launches = 1;  // entries that it puts in a queue
-  int stages = 1;             // that its data may pass in turn, which overlap only across iterations
+  int stages = 1;             // the hops or buffers that must fill before iterations take a steady time
   Duration longest{};         // a pessimistic time, for the first run's deadline
   // For the trace; see trace::Op.
   std::int64_t bytes = 0;

@@ -196,9 +196,12 @@ Description describe_transfer(const Shaper& shaper, const Args& args, const Plac
   description.reentrant = route.via == Via::nccl;
   // The same on every member, as ranks must cut their batches alike.
   description.launches = description.slots * (route.via == Via::p2p ? 2 + std::min(transfer.size(), 32) : 4);
-  const bool chain = transfer.collective == transport::Collective::broadcast ||
-                     transfer.collective == transport::Collective::reduce;
-  if (chain && route.via != Via::p2p) description.stages = std::max(1, transfer.size() - 1);
+  // A broadcast or reduce can pass from member to member. A gather's senders run ahead until each has filled
+  // its buffers.
+  const bool deep = transfer.collective == transport::Collective::broadcast ||
+                    transfer.collective == transport::Collective::reduce ||
+                    transfer.collective == transport::Collective::gather;
+  if (deep && route.via != Via::p2p) description.stages = std::max(1, transfer.size() - 1);
   description.bytes = shape.bytes * chunks;
   description.count = transfer.count * chunks;
   description.alg_bytes =

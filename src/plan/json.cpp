@@ -70,7 +70,6 @@ std::string settings_json(const Point& point) {
   object["devices_per_thread"] = settings.devices_per_thread;
   object["graph"] = settings.graph;
   object["gate"] = settings.gate;
-  object["reconnect"] = settings.reconnect;
   object["verify"] = settings.verify;
   object["probe"] = settings.probe;
   object["occupancy"] = settings.occupancy;

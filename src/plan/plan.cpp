@@ -29,7 +29,6 @@ Settings read_settings(const Args& args) {
           .devices_per_thread = number("devices_per_thread"),
           .graph = args.flag("graph"),
           .gate = args.flag("gate"),
-          .reconnect = args.flag("reconnect"),
           .verify = args.flag("verify"),
           .probe = args.flag("probe"),
           .occupancy = args.flag("occupancy"),

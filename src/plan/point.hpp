@@ -31,7 +31,6 @@ struct Settings {
   int devices_per_thread = 1;  // unless `threads` is one
   bool graph = false;
   bool gate = false;
-  bool reconnect = false;
   bool verify = true;
   bool probe = false;
   bool occupancy = false;

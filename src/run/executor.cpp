@@ -10,7 +10,6 @@
 #include "device/host_memory.hpp"
 #include "run/point_run.hpp"
 #include "run/priming.hpp"
-#include "run/reconnection.hpp"
 
 namespace crosstalk::run {
 namespace {
@@ -40,7 +39,6 @@ struct Executor::State {
   void set_up(const Outline& outline);
   Outline open(const plan::Point& point, std::uint32_t point_row, std::uint32_t first_op_row);
   void close();
-  void drop_connections(const plan::Point& point);
   void prime(const plan::Point& point);
 
   ExecutorOptions options;
@@ -56,7 +54,6 @@ struct Executor::State {
   std::map<int, ops::PoolBytes> peaks;  // of the announced points, by devices in a rank
   MatchedPasses matched;
   Priming priming;
-  Reconnection reconnection;
   // The point in progress is kept here, so that an exception does not unwind through it.
   std::unique_ptr<Stage> stage;
   std::unique_ptr<PointRun> run;
@@ -187,14 +184,6 @@ void Executor::State::close() {
 }
 
 /// Collective.
-void Executor::State::drop_connections(const plan::Point& point) {
-  const bool afresh = reconnection.due_before(point);
-  double largest = 0;
-  for (const auto& [devices, peak] : peaks) largest = std::max(largest, total(peak) * devices);
-  if (transports.trim(afresh, room.device - static_cast<std::int64_t>(largest))) priming.forget();
-}
-
-/// Collective.
 void Executor::State::prime(const plan::Point& point) {
   ops::Place place = first_place(point);
   const std::optional<plan::Point> primer =
@@ -247,7 +236,7 @@ std::optional<trace::Rows> Executor::measure(const plan::Point& point, std::uint
                                              std::uint32_t first_op_row) {
   State& state = *state_;
   state.supervisor.step("set-up", {});
-  state.drop_connections(point);
+  if (state.transports.trim()) state.priming.forget();
   state.prime(point);
   const Outline outline = state.open(point, point_row, first_op_row);
   std::optional<trace::Point> outcome;

@@ -22,7 +22,6 @@ std::span<const Key> measure_keys() {
       {"wait", choice, "auto", "how the host waits", {"auto", "spin", "yield", "block"}},
       {"graph", boolean, "false", "capture each batch and launch it as a graph"},
       {"gate", boolean, "false", "queue each batch before letting it start, so that launching is not measured"},
-      {"reconnect", boolean, "false", "make new NCCL communicators if points with other kinds of op have used the present ones"},
       {"verify", boolean, "true", "check the data"},
       {"probe", boolean, "false", "record the CPU time and run-queue time of each call"},
       {"occupancy", boolean, "false", "record which SMs our kernels hold, in the first traced iterations"},

@@ -16,9 +16,7 @@ std::unique_ptr<TransferChannel> Transports::open(const Transfer& transfer, cons
   return open_mpi(transfer, route, buffers, groups_, site.devices[site.local]->info().is_host, site.relay());
 }
 
-bool Transports::trim(bool afresh, std::int64_t spare_bytes) {
-  return nccl_ && nccl_->trim(afresh, spare_bytes);
-}
+bool Transports::trim() { return nccl_ && nccl_->trim(); }
 
 #ifdef CROSSTALK_CUDA
 

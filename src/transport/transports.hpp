@@ -38,8 +38,8 @@ class Transports : Pinned {
   /// Announces that some point will use several NCCL communicators at once, which NCCL must know from its
   /// start.
   void expect_concurrent_nccl() { concurrent_nccl_ = true; }
-  /// Nccl::trim(), if NCCL has been loaded.
-  bool trim(bool afresh, std::int64_t spare_bytes);
+  /// Collective, between points: frees communicators if many have gathered, and says whether it did.
+  bool trim();
 
  private:
   Groups groups_;

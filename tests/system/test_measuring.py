@@ -269,21 +269,20 @@ def test_nccl_does_what_it_is_told_and_says_so(crosstalk: Crosstalk) -> None:
 
 
 @pytest.mark.gpu
-@pytest.mark.parametrize(("words", "communicators"), [([], 9), (["--set=reconnect=false"], 1)])
-def test_each_collective_of_a_sweep_gets_new_connections(
-    crosstalk: Crosstalk, words: list[str], communicators: int
-) -> None:
-    kinds = "all_reduce,all_gather,reduce_scatter,broadcast,reduce,alltoall,gather,scatter,sendrecv"
-    sweep = [f"--set=collective={kinds}", "--set=size=1K,8K", "--set=via=nccl,mpi", *words]
+def test_a_sweep_of_nccls_settings_holds_few_communicators_and_frees_all(crosstalk: Crosstalk) -> None:
+    sweep = ["collective=all_reduce", "size=1K,8K", "via=nccl", "max_ctas=1,2,3,4,5,6,7,8"]
     log = {"NCCL_DEBUG": "INFO", "NCCL_DEBUG_SUBSYS": "ALL", "NCCL_DEBUG_FILE": "nccl-%p.log"}
-    folder = crosstalk.measure("collectives", *sweep, ranks=2, backend="cuda", env=log)
-    assert list(outcomes(folder).status) == ["ok"] * 36
+    folder = crosstalk.measure(
+        "collectives", *(f"--set={value}" for value in sweep), ranks=2, backend="cuda", env=log
+    )
+    assert list(outcomes(folder).status) == ["ok"] * 16
     logs = [path.read_text() for path in crosstalk.cwd.glob("nccl-*.log")]
-    for step in ("Init COMPLETE", "Destroy COMPLETE"):
-        assert [text.count(step) for text in logs] == [communicators] * 2, step
+    assert len(logs) == 2
     for text in logs:
-        held = accumulate(1 if step == "Init" else -1 for step in re.findall("(Init|Destroy) COMPLETE", text))
-        assert max(held) <= 7
+        steps = re.findall("(Init|Destroy) COMPLETE", text)
+        held = list(accumulate(1 if step == "Init" else -1 for step in steps))
+        assert steps.count("Init") >= 8
+        assert (max(held), held[-1]) == (7, 0)
 
 
 @pytest.mark.gpu
@@ -332,16 +331,17 @@ def test_a_lone_transfer_fills_its_pipeline_up_to_the_limit(crosstalk: Crosstalk
     assert ((slowest.iterations > 10) | (slowest.duration_ns >= 4e6)).all()
 
 
-def test_a_chain_gets_longer_batches_with_its_ranks(crosstalk: Crosstalk, backend: str) -> None:
+@pytest.mark.parametrize("kind", ["broadcast", "gather"])
+def test_batches_grow_with_the_ranks_that_run_ahead(crosstalk: Crosstalk, backend: str, kind: str) -> None:
     path = scenario(
         crosstalk,
         '[measure]\nbudget = "1ms"\nsamples = 0\n',
-        'name = "x", lane = "a", kind = "broadcast", size = "4MiB", split = "div 4"',
+        f'name = "x", lane = "a", kind = "{kind}", size = "16MiB", split = "div 4"',
     )
     folder = crosstalk.measure(path, ranks=5, backend=backend)
     slowest = slowest_quiet_batches(folder, 5)
     assert len(slowest) > 0
-    # The larger group has three hops. Half of 20 iterations or 24 ms will do.
+    # The larger group has three members besides its root. Half of 20 iterations or 24 ms will do.
     assert ((slowest.iterations > 10) | (slowest.duration_ns >= 12e6)).all()
 
 

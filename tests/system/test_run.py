@@ -14,7 +14,7 @@ import h5py
 import numpy as np
 import pytest
 
-from harness import LAUNCHER, ROOT, Crosstalk, allowed
+from harness import LAUNCHER, ROOT, Crosstalk, allowed, gpu_count
 from rank_files import read_rank, read_ranks, write_steps
 
 QUICK = ("--backend", "cpu", "--iterations", 3)
@@ -284,3 +284,16 @@ def test_settings_from_nccls_file_are_recorded(crosstalk: Crosstalk, tmp_path: P
     for info in (*launch_info(folder), *doctor["ranks"]):
         assert (info["environment"]["NCCL_ALGO"], info["environment"]["NCCL_PROTO"]) == ("Ring", "Simple")
         assert "hunter2" not in json.dumps(info)
+
+
+@pytest.mark.gpu
+def test_ranks_that_share_a_gpu_get_socket_buffers_of_one_size(crosstalk: Crosstalk, tmp_path: Path) -> None:
+    def recorded(ranks: int, **env: str) -> set[str | None]:
+        steps = write_steps(tmp_path, 1)
+        folder = crosstalk.measure(steps, "--iterations", 3, ranks=ranks, backend="cuda", env=env)
+        return {info["environment"].get("NCCL_SOCKET_RCVBUF") for info in launch_info(folder)}
+
+    permitted = int(Path("/proc/sys/net/core/rmem_max").read_text()) >= 1_048_576
+    assert recorded(gpu_count() + 1) == {"1048576" if permitted else None}
+    assert recorded(gpu_count() + 1, NCCL_SOCKET_RCVBUF="65536") == {"65536"}
+    assert recorded(1) == {None}

@@ -2,13 +2,11 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
 #include <cstdlib>
 #include <map>
 #include <optional>
 #include <string_view>
 #include <tuple>
-#include <utility>
 
 #include "core/error.hpp"
 #include "device/cuda/api.hpp"
@@ -95,13 +93,11 @@ class LoadedNccl final : public Nccl {
     }
   }
 
-  bool trim(bool afresh, std::int64_t spare_bytes) override {
-    // Each holds threads, and from hundreds of megabytes of the device up.
-    constexpr std::int64_t most_kept = 6;
-    constexpr std::int64_t bytes_of_each = std::int64_t{2} << 30;
-    if (!afresh && std::ssize(made_) <= most_kept) return false;
-    for (auto& [key, made] : std::exchange(made_, {})) retired_.push_back(std::move(made));
-    if (std::ssize(retired_) > std::min(most_kept, spare_bytes / bytes_of_each)) free_all();
+  bool trim() override {
+    // Each holds hundreds of megabytes of the device, and threads.
+    constexpr std::size_t most_kept = 6;
+    if (made_.size() <= most_kept) return false;
+    free_all();
     return true;
   }
 
@@ -112,7 +108,6 @@ class LoadedNccl final : public Nccl {
   /// waits overlap.
   void free_all() {
     api_.ncclGroupStart();
-    retired_.clear();
     made_.clear();
     api_.ncclGroupEnd();
   }
@@ -142,7 +137,6 @@ class LoadedNccl final : public Nccl {
   const NcclApi& api_ = nccl_api();
   Groups& groups_;
   std::map<std::tuple<Split::Rule, int, int, std::size_t, NcclOptions>, Communicators> made_;
-  std::vector<Communicators> retired_;
 };
 
 }  // namespace

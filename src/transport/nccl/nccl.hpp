@@ -21,9 +21,8 @@ class Nccl : Pinned {
                                                 const std::vector<device::Device*>& devices, int local) = 0;
   /// Throws Unsupported unless communicators that run at once are launched in an order that cannot deadlock.
   virtual void require_launch_order() const = 0;
-  /// Collective, while no channel is open. Takes the communicators out of use if `afresh` or if many have
-  /// gathered, and says whether it did. Until they are freed, they may hold `spare_bytes` of the device.
-  virtual bool trim(bool afresh, std::int64_t spare_bytes) = 0;
+  /// Collective, while no channel is open.
+  virtual bool trim() = 0;
 };
 
 /// `concurrent` asks for ordered launches, which cost a little, and which NCCL can be told of only once.

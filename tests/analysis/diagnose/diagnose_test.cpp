@@ -238,10 +238,10 @@ Diagnosis with_slow_folder(const std::string& settings) {
 }
 
 TEST(Diagnose, FoldersOfLaterVersionsArePeersAndOtherSettingsAreNamed) {
-  const Diagnosis later = with_slow_folder(R"({"batch":4,"batch_limit":0,"reconnect":false})");
+  const Diagnosis later = with_slow_folder(R"({"batch":4,"batch_limit":0,"devices_per_thread":1})");
   EXPECT_THAT(culprits(later), ElementsAre("slow_rank 0"));
   EXPECT_THAT(later.gaps, IsEmpty());
-  const Diagnosis other = with_slow_folder(R"({"batch":4,"reconnect":true})");
+  const Diagnosis other = with_slow_folder(R"({"batch":4,"batch_limit":20})");
   EXPECT_THAT(other.findings, IsEmpty());
   EXPECT_THAT(other.gaps, ElementsAre(HasSubstr("1 point with no like in another folder")));
 }
