@@ -27,7 +27,8 @@ void declare_flags(Arguments& arguments, coll::Flags& flags) {
   arguments.add("-r,--root", flags.root, "The root; -1 or all for each in turn").value_name("N");
   arguments.add("-z,--blocking", flags.blocking, "1, 2 or 3: time each iteration in isolation").range(0, 3);
   arguments
-      .add("-a,--average", flags.average, "Time of 0 rank 0, 1 the mean, 2 the fastest, 3 the slowest rank")
+      .add("-a,--average", flags.average,
+           "Time of 0 the first rank, 1 the mean, 2 the fastest, 3 the slowest rank")
       .range(0, 3);
   arguments.add("-G,--cudagraph", flags.graph, "Above 0: launch each batch as a graph").range(0, many);
   arguments.add("-R,--local_register", flags.registration, "1 registered buffers, 2 symmetric windows")

@@ -140,7 +140,8 @@ Request check_request(Flags flags, const Environment& environment, std::span<con
   flags.name = kind.name;
   Request request{.flags = flags, .kind = &kind};
   request.types = at_place("-d", [&] { return pick(kind, "type", flags.type); });
-  request.reductions = at_place("-o", [&] { return pick(kind, "reduction", flags.reduction); });
+  request.reductions = at_place("-o (the reduction; --output names the folder)",
+                                [&] { return pick(kind, "reduction", flags.reduction); });
   request.root = lower(flags.root) == "all" ? -1 : at_place("-r", [&] { return parse_integer(flags.root); });
   if (request.root < -1) refuse("-r", "a root is 0 or more, or -1 or 'all' for each in turn");
   if (request.root == -1) request.root.reset();

@@ -160,16 +160,15 @@ void matrix_alltoall(const Draft& d, const Matrix& matrix) {
     moves.push_back(
         {.bytes = matrix[from][to], .source = sent_before(from, to), .target = received_before(from, to)});
   });
-  std::int64_t most_to_others = 0;
+  bool communicates = false;
   for (int member = 0; member < d.n; ++member) {
     const std::int64_t sent = sent_before(member, d.n);
     const std::int64_t received = received_before(d.n, member);
     d.transfer.send_bytes = std::max(d.transfer.send_bytes, sent);
     d.transfer.receive_bytes = std::max(d.transfer.receive_bytes, received);
-    most_to_others = std::max(most_to_others, std::max(sent, received) - matrix[member][member]);
+    communicates = communicates || sent > matrix[member][member];
   }
-  const std::int64_t most = std::max({d.transfer.send_bytes, d.transfer.receive_bytes, std::int64_t{1}});
-  d.shape.bus_factor = static_cast<double>(most_to_others) / static_cast<double>(most);
+  d.shape.bus_factor = communicates ? d.others_share() : 0;
   d.transfer.count = 0;
 }
 

@@ -83,7 +83,7 @@ TEST(Describe, EachDeviceCountsTheBytesThatItMoves) {
   EXPECT_EQ(described("kind = 'alltoallv', size = 128, skew = '50%'", 2, 1).alg_bytes, 128);
 }
 
-TEST(Describe, AMatrixsDiagonalIsNoBusTraffic) {
+TEST(Describe, AMatrixHasTheBusFactorOfNcclTestsUnlessNothingLeavesADevice) {
   const auto bus_factor = [](const Matrix& matrix) {
     plan::Op op = point_with("kind = 'alltoallv', size = 0", 2).ops.front();
     op.args.values["matrix"] = matrix;
@@ -91,7 +91,7 @@ TEST(Describe, AMatrixsDiagonalIsNoBusTraffic) {
     Place place{.node_of_rank = nodes};
     return describe(op, place).bus_factor;
   };
-  EXPECT_EQ(bus_factor({{0, 8}, {8, 0}}), 1);
+  EXPECT_EQ(bus_factor({{0, 8}, {8, 0}}), 0.5);
   EXPECT_EQ(bus_factor({{8, 8}, {8, 8}}), 0.5);
   EXPECT_EQ(bus_factor({{8, 0}, {0, 8}}), 0);
 }

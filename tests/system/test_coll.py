@@ -1,7 +1,12 @@
 """`coll`, with inputs that have gone wrong for users of nccl-tests."""
 
+from operator import itemgetter
+from statistics import mean, median
+
 import h5py
 import pytest
+
+from rank_files import read_ranks
 
 QUICK = ("--backend", "cpu", "--budget", "0", "-n", 2)
 
@@ -26,6 +31,7 @@ def table(result):
         ("all_reduce -g 16 -t 8", {}, "128 GPUs"),
         ("all_reduce -d flaot", {}, "did you mean 'float'?"),
         ("all_reduce -o summ", {}, "did you mean 'sum'?"),
+        ("all_reduce -o results", {}, "--output names the folder"),
         ("broadcast -r 1", {}, "no root 1"),
         ("all_reduce", {"NCCL_TESTS_SPLIT": "MOD0"}, "divides by zero"),
         ("all_reduce", {"NCCL_TESTS_SPLIT": "DIV0"}, "divides by zero"),
@@ -62,6 +68,34 @@ def test_sizes_round_to_sixteen_bytes_a_rank(crosstalk):
     assert empty[:2] + empty[5:] == ["0", "0", *["N/A"] * 8]
     assert rounded[:2] + rounded[8:] == ["1048560", "87380", "0", *["N/A"] * 4]
     assert result.stdout.count("# N/A: ") >= 2
+
+
+@pytest.mark.parametrize(("average", "combine"), enumerate([itemgetter(0), mean, min, max]))
+def test_ranks_that_take_no_part_are_in_no_average(crosstalk, tmp_path, backend, average, combine):
+    sharing = ["--share-gpu"] if backend == "cuda" else []
+    words = ("-b", "1M", "-e", "1M", "-r", 1, "-a", average, "-n", 2, "--budget", 0, "--output", "out")
+    (row,) = table(crosstalk("coll", "pingpong", *words, "--backend", backend, *sharing, ranks=3))
+    players = [rank["batches"].query("traced == 0").duration_ns for rank in read_ranks(tmp_path / "out")[1:]]
+    expected_us = median(map(combine, zip(*players, strict=True))) / 2 / 1000
+    assert float(row[5]) == pytest.approx(expected_us, rel=0.001)
+    assert float(row[6]) == pytest.approx(2 * 1_048_576 / expected_us / 1000, abs=0.006, rel=0.001)
+
+
+def test_a_matrix_has_the_bandwidth_of_its_busiest_rank(crosstalk, tmp_path):
+    (tmp_path / "matrix").write_text("0 1K 0\n0 0 4M\n0 0 0\n")
+    env = {"NCCL_TESTS_ALLTOALLV_MATRIX_FILE": "matrix"}
+    (row,) = table(crosstalk("coll", "alltoallv", *QUICK, ranks=3, env=env))
+    expected = 4_194_304 / float(row[5]) / 1000
+    assert row[0] == "4194304"
+    assert float(row[6]) == pytest.approx(expected, abs=0.006, rel=0.001)
+    assert float(row[7]) == pytest.approx(expected * 2 / 3, abs=0.006, rel=0.001)
+
+
+def test_a_stopped_sweep_is_not_told_to_resume(crosstalk):
+    words = ("coll", "all_reduce", "-b", 8, "-e", "1K", "-i", 8, "--backend", "cpu", "--time-limit", "300ms")
+    said = crosstalk(*words, status=None).stderr
+    assert "stopped by --time-limit" in said
+    assert "--resume" not in said
 
 
 def test_one_rank_has_no_bus_bandwidth(crosstalk):
