@@ -3,7 +3,7 @@
 
 say() { printf 'crosstalk: %s\n' "$*" >&2; }
 refuse() { say "$*"; exit 2; }
-usage() { sed -n '2,/^[^#]/s/^# \{0,1\}//p' "$0"; }
+usage() { sed -n '/^# shellcheck/q; 2,$s/^# \{0,1\}//p' "$0"; }
 
 # The site's file may set only what differs from site.sh.
 load_site() {

@@ -106,7 +106,7 @@ class Staging : Pinned {
 
   void require_no_run() const {
     for (const auto& entry : fs::directory_iterator(folder_)) {
-      if (entry.path().filename().string().starts_with("rank-") && entry.path().extension() == ".h5") {
+      if (trace::is_rank_file(entry.path())) {
         throw InputError(fmt::format("{}: it already holds a run; give -o a new folder", folder_.string()));
       }
     }

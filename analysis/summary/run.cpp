@@ -14,6 +14,7 @@
 
 #include "core/error.hpp"
 #include "core/plural.hpp"
+#include "trace/writer.hpp"
 
 namespace crosstalk::analysis {
 namespace {
@@ -71,8 +72,7 @@ std::vector<RankFile> list_rank_files(const fs::path& folder) {
   }
   std::vector<RankFile> files;
   for (const fs::directory_entry& entry : entries) {
-    const std::string name = entry.path().filename();
-    if (name.starts_with("rank-") && name.ends_with(".h5")) files.push_back({entry.path()});
+    if (trace::is_rank_file(entry.path())) files.push_back({entry.path()});
   }
   if (files.empty()) {
     throw InputError(fmt::format("{}: it holds no rank-*.h5; give the folder of a run", folder.string()));

@@ -99,8 +99,8 @@ ExitStatus doctor_command(Arguments& arguments) {
   arguments.flag("--keep-binding", options.keep_binding, "Leave each rank's CPUs as the launcher set them");
   arguments.add("--format", format, "How to print the result").choices({"table", "json"});
   arguments.add("--timeout", timeout, "Give up when a rank does not answer for this long").value_name("TIME");
-  arguments.parse(
-      {"crosstalk doctor", "srun --nodes=4 --ntasks-per-node=8 --gpus-per-node=8 crosstalk doctor"});
+  arguments.parse({"crosstalk doctor",
+                   "srun --mpi=pmix --nodes=4 --ntasks-per-node=8 --gpus-per-node=8 crosstalk doctor"});
   if (backend != "auto") options.backend = backend == "cuda" ? device::Backend::cuda : device::Backend::cpu;
 
   cluster::prepare_process();

@@ -37,6 +37,7 @@ ExitStatus run_command(Arguments& arguments) {
     options = job_arguments.options();
     options.iterations = iterations;
     options.resume = resume;
+    options.resumable = true;
     if (!soak.empty()) options.soak = positive_duration("--soak", soak);
     if (resume && options.output.empty())
       throw InputError("--resume needs the folder of the run: add -o DIR");

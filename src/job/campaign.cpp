@@ -243,8 +243,11 @@ ExitStatus Campaign::finish(bool complete) {
 
 void Campaign::sum_up(bool complete, const std::string& reason) const {
   const std::string folder = job_.folder.path().string();
-  if (!complete)
-    say(fmt::format("stopped by {}; to continue, repeat the command with --resume -o {}", reason, folder));
+  if (!complete) {
+    say(fmt::format(
+        "stopped by {}{}", reason,
+        job_.options.resumable ? "; to continue, repeat the command with --resume -o " + folder : ""));
+  }
   if (tally_.measured() == 0)
     say(complete ? "nothing could be measured"
                  : "nothing was measured: the stop came before the first point ended");

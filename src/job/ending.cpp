@@ -83,15 +83,17 @@ std::string chair_report(const Circumstances& job, const trace::Stall& own,
 }
 
 /// Returns whether every rank of the job has answered, and so will exit by itself.
-bool chair_inquest(const Circumstances& job, const trace::Stall& own, bool saved) {
+bool chair_inquest(const Circumstances& job, const Options& options, const trace::Stall& own, bool saved) {
   std::vector<trace::Witness> witnesses;
   witnesses.reserve(job.companions.size());
   for (const int rank : job.companions) witnesses.push_back({rank, job.host_of(rank)});
   job.inquest->hear(witnesses, time_to_answer(job.size), time_to_answer(job.size) + time_to_save);
   const std::string report = chair_report(job, own, witnesses);
   say(report);
-  if (saved)
-    say(fmt::format("the points measured so far are in {}; --resume continues the run", job.folder.string()));
+  if (saved) {
+    say(fmt::format("the points measured so far are in {}{}", job.folder.string(),
+                    options.resumable ? "; --resume continues the run" : ""));
+  }
   job.inquest->close(report);
   return std::ranges::count_if(witnesses, [](const trace::Witness& w) { return w.stall.has_value(); }) ==
          job.size;
@@ -139,7 +141,7 @@ void end_early(Circumstances job, const Options& options, trace::Stall stall) {
 
   // Nobody exits before all have saved: mpirun kills the other ranks at the first exit.
   bool others_will_exit = job.size == 1;
-  if (role == Role::chair) others_will_exit = chair_inquest(job, stall, saved);
+  if (role == Role::chair) others_will_exit = chair_inquest(job, options, stall, saved);
   if (role == Role::witness) job.inquest->wait_until_closed(inquest_limit);
   if (role == Role::impossible && job.size > 1) std::this_thread::sleep_for(500ms);
 

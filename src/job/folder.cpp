@@ -12,6 +12,7 @@
 #include <random>
 
 #include "job/inquest.hpp"
+#include "trace/writer.hpp"
 
 namespace crosstalk::job {
 namespace {
@@ -26,15 +27,14 @@ namespace fs = std::filesystem;
 std::error_code last_error() { return {errno, std::generic_category()}; }
 
 bool holds_traces(const fs::path& folder) {
-  return std::ranges::any_of(fs::directory_iterator(folder), [](const fs::directory_entry& entry) {
-    return entry.path().filename().string().starts_with("rank-") && entry.path().extension() == ".h5";
-  });
+  return std::ranges::any_of(fs::directory_iterator(folder), trace::is_rank_file);
 }
 
 [[noreturn]] void refuse_used_folder(const fs::path& folder) {
-  throw InputError(fmt::format(
-      "{} already holds a run. Choose another folder with -o, or continue that run with --resume.",
-      folder.string()));
+  throw InputError(
+      fmt::format("{} already holds a run. Choose another folder with --output. 'crosstalk run' can also "
+                  "continue its own runs, with --resume.",
+                  folder.string()));
 }
 
 fs::path make_fresh_folder() {
@@ -113,7 +113,7 @@ OutputFolder::OutputFolder(const cluster::World& world, const fs::path& wanted, 
     if (holder >= 0) return;
     if (!resume && holds_traces(path_)) refuse_used_folder(path_);
     throw InputError(
-        fmt::format("{} is in use by another job. Choose another folder with -o.{}", path_.string(),
+        fmt::format("{} is in use by another job. Choose another folder with --output.{}", path_.string(),
                     resume ? "" : " If that job is gone, delete " + lock_->path().string() + "."));
   };
   // Rank 0 goes first, so that of two racing jobs one gets everything.

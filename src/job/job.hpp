@@ -23,6 +23,7 @@ struct Options {
   std::optional<Duration> time_limit;
   std::optional<Duration> soak;
   bool resume = false;
+  bool resumable = false;           // the command has --resume
   std::vector<std::string> faults;  // as typed
 };
 

@@ -97,6 +97,10 @@ void append(Rows& rows, Rows more) {
 
 fs::path rank_path(const fs::path& folder, int rank) { return folder / fmt::format("rank-{:05}.h5", rank); }
 
+bool is_rank_file(const fs::path& path) {
+  return path.filename().native().starts_with("rank-") && path.extension() == ".h5";
+}
+
 struct Writer::State {
   State(const fs::path& in, Header own)
       : header(std::move(own)),

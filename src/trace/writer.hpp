@@ -14,6 +14,8 @@ namespace crosstalk::trace {
 
 /// FOLDER/rank-00007.h5
 std::filesystem::path rank_path(const std::filesystem::path& folder, int rank);
+/// Whether it has a name of that form.
+bool is_rank_file(const std::filesystem::path& path);
 
 /// Writes one rank's file. The published file is never changed in place: rows go to a hidden second copy,
 /// which is synced and then swapped in. Memory holds only the rows of the last two publications.
