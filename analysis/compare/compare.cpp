@@ -75,7 +75,9 @@ Entry entry_of_statuses(const Subject& base, const Subject& next) {
     entry.outcome = base.status == Status::failed ? Outcome::fixed : Outcome::only_new;
     entry.note = "before: " + base.reason;
   } else if (base.status == Status::ok) {
-    entry.note = "it ran before; now: " + next.reason;
+    // nccl-tests also times what Crosstalk refuses, such as an alltoall in place.
+    if (!base.imported) entry.outcome = Outcome::broken;
+    entry.note = "it ran before; now unsupported: " + next.reason;
   }
   return entry;
 }
@@ -161,6 +163,8 @@ void add_caveats(std::span<const Run> base, std::span<const Run> next, Compariso
 
 /// Labels show only the parameters that a run swept, so two points can read the same and yet differ.
 std::string hidden_difference(const Subject& base, const Subject& next) {
+  if (base.name == next.name && base.scenario != next.scenario && !base.imported && !next.imported)
+    return "A scenario is named after its file, so give both files one name. ";
   if (base.name != next.name || base.params.empty() || next.params.empty()) return "";
   const auto theirs = analysis::json_fields(*next.params.begin());
   std::vector<std::string> differences;

@@ -8,6 +8,7 @@
 #include <set>
 
 #include "core/error.hpp"
+#include "trace/writer.hpp"
 
 namespace crosstalk::compare {
 
@@ -15,9 +16,7 @@ std::vector<analysis::Run> open_runs(std::span<const std::string> paths) {
   namespace fs = std::filesystem;
   const auto holds_trace = [](const fs::path& folder) {
     std::error_code unreadable;  // opening the run says why
-    return std::ranges::any_of(
-        fs::directory_iterator(folder, unreadable),
-        [](const fs::directory_entry& entry) { return entry.path().extension() == ".h5"; });
+    return std::ranges::any_of(fs::directory_iterator(folder, unreadable), trace::is_rank_file);
   };
   std::vector<analysis::Run> runs;
   for (const std::string& path : paths) {
@@ -27,12 +26,10 @@ std::vector<analysis::Run> open_runs(std::span<const std::string> paths) {
           fmt::format("{}: a run is a folder; for a log of nccl-tests, 'crosstalk import' makes one", path));
     }
     std::set<fs::path> folders;
-    if (!holds_trace(path)) {
-      for (const auto& entry : fs::directory_iterator(path, error)) {
-        if (holds_trace(entry.path())) folders.insert(entry.path());
-      }
+    for (const auto& entry : fs::directory_iterator(path, error)) {
+      if (entry.is_directory(error) && holds_trace(entry.path())) folders.insert(entry.path());
     }
-    if (folders.empty()) folders.insert(path);
+    if (folders.empty() || holds_trace(path)) folders.insert(path);
     for (const fs::path& folder : folders) runs.emplace_back(folder);
   }
   return runs;

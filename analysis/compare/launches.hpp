@@ -8,7 +8,7 @@
 
 namespace crosstalk::compare {
 
-/// Opens each path as a run or, if only its subfolders hold traces, opens those in the order of their names.
+/// Opens the runs in each path and in its subfolders, in the order of their names.
 std::vector<analysis::Run> open_runs(std::span<const std::string> paths);
 
 /// Throws InputError for a run that is there twice, which would pass for a launch that agrees perfectly.

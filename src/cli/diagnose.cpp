@@ -2,8 +2,7 @@
 
 #include <fmt/format.h>
 
-#include <deque>
-
+#include "analysis/compare/launches.hpp"
 #include "analysis/summary/output.hpp"
 #include "cli/commands.hpp"
 #include "core/units.hpp"
@@ -14,18 +13,20 @@ ExitStatus diagnose_command(Arguments& arguments) {
   std::vector<std::string> folders;
   std::string format = "table";
   std::string tolerance = "5%";
-  arguments.add("DIR", folders, "Runs; the devices and links of several are compared with each other")
+  arguments
+      .add("DIR", folders,
+           "Runs, or folders of runs; the devices and links of several are compared with each other")
       .required();
   arguments.add("--format", format, "How to print the findings").choices({"table", "json"});
   arguments.add("--tolerance", tolerance, "Smaller slowdowns are never findings").value_name("PERCENT");
   arguments.parse({"crosstalk diagnose results", "crosstalk diagnose results --format json --tolerance 10%"});
   const analysis::DiagnoseOptions options{.tolerance = parse_percent(tolerance)};
 
-  std::deque<analysis::Run> runs;
+  const std::vector<analysis::Run> runs = compare::open_runs(folders);
   std::vector<const analysis::Run*> all;
-  for (const std::string& folder : folders) {
-    all.push_back(&runs.emplace_back(folder));
-    for (const std::string& warning : runs.back().warnings()) {
+  for (const analysis::Run& run : runs) {
+    all.push_back(&run);
+    for (const std::string& warning : run.warnings()) {
       fmt::print(stderr, "crosstalk: {}\n", analysis::printable(warning));
     }
   }

@@ -65,7 +65,7 @@ class CompareTest : public testing::Test {
 TEST_F(CompareTest, JudgesEachPointAndStatus) {
   const Comparison comparison =
       between(save("a", {sum(1, 1000), sum(2, 1000), sum(3, 1000), sum(4, 1000), sum(5, 1, "failed"),
-                         sum(6, 1, "failed"), sum(7, 1000), sum(8, 1000)}),
+                         sum(6, 1, "failed"), sum(7, 1, "unsupported"), sum(8, 1000)}),
               save("b", {sum(9, 1000), sum(1, 1010), sum(2, 1200), sum(3, 800), sum(4, 1000, "failed"),
                          sum(5, 1000), sum(6, 1, "failed"), sum(7, 1, "unsupported")}));
   EXPECT_THAT(verdicts(comparison), ElementsAre("same", "slower", "faster", "now fails", "now passes",
@@ -74,6 +74,21 @@ TEST_F(CompareTest, JudgesEachPointAndStatus) {
   EXPECT_TRUE(comparison.regressed());
   EXPECT_THAT(comparison.caveats, testing::Contains(HasSubstr("One launch a side")));
   EXPECT_THAT(comparison_junit(comparison), HasSubstr(R"(tests="9" failures="2" errors="0" skipped="4")"));
+}
+
+TEST_F(CompareTest, APointThatNoLongerRunsIsARegression) {
+  const std::string base = save("a", {sum(1, 1000), sum(2, 1000)});
+  const Comparison one = between(base, save("b", {sum(1, 1000), sum(2, 1, "unsupported")}));
+  EXPECT_THAT(verdicts(one), ElementsAre("same", "now fails"));
+  EXPECT_TRUE(one.regressed());
+  const Comparison all = between(base, save("c", {sum(1, 1, "unsupported"), sum(2, 1, "unsupported")}));
+  EXPECT_THAT(verdicts(all), ElementsAre("now fails", "now fails"));
+}
+
+TEST_F(CompareTest, RunsInsideARunsFolderCountToo) {
+  const std::string outer = save("a", {sum(1, 1000)});
+  save("a/2", {sum(1, 1000)});
+  EXPECT_EQ(open_runs({&outer, 1}).size(), 2);
 }
 
 TEST_F(CompareTest, RefusesRunsThatShareNoPoint) {
