@@ -75,6 +75,7 @@ class BestJudge {
       for (const Decision* decision : members) some.push_back(decision->contest.place);
       conclude(verdict, scope_text(some, all), answer(*members.front()), statement(members));
     }
+    add_unequal_work(verdict);
     add_reason(verdict);
     return verdict;
   }
@@ -248,6 +249,35 @@ class BestJudge {
       all.push_back(place);
     }
     for (const auto& [text, some] : alike) conclude(verdict, scope_text(some, all), text, text);
+  }
+
+  /// The sum of a column over the ops of an iteration, or over those that compete.
+  [[nodiscard]] double work(const Measured& point, double trace::Op::* column) const {
+    const OpSamples* chosen = point.samples.op(keys_.text("op"));
+    if (!keys_.text("op").empty()) return chosen->op.*column;
+    double sum = 0;
+    for (const OpSamples& each : point.samples.ops) sum += each.op.variant.empty() ? each.op.*column : 0;
+    return sum;
+  }
+
+  /// A setting that does less is quicker, but no better.
+  void add_unequal_work(Verdict& verdict) const {
+    for (const Decision& decision : decisions_) {
+      if (!decision.default_lost()) continue;
+      for (const auto& [column, unit] :
+           {std::pair(&trace::Op::alg_bytes, "bytes"), std::pair(&trace::Op::flops, "flops")}) {
+        const double less = work(decision.winner(), column);
+        const double more = work(decision.first(), column);
+        if (less * (1 + margin_) >= more) continue;
+        const std::string where = decision.contest.place.label();
+        verdict.sentences.push_back(
+            fmt::format("The winner does less work{}: {} has {} of the {} of {}. Keep the totals equal for a "
+                        "fair contest.",
+                        where.empty() ? "" : " at " + where, name(decision.winner()),
+                        percent_text(less / more), unit, name(decision.first())));
+        return;
+      }
+    }
   }
 
   /// Explains the largest gain by the part of the critical path that shrinks most.

@@ -34,6 +34,16 @@ TEST(Best, EqualTimesAreNoDifferenceWhateverTheNoiseDraws) {
   }
 }
 
+TEST(Best, SaysWhenTheWinnerDoesLessWork) {
+  Study halved(2);
+  halved.add("way=a", {collective("sum", 4000, 100 * us)}).add("way=b", {collective("sum", 1000, 50 * us)});
+  EXPECT_THAT(halved.verdict(best_way), says("way=b has 25% of the bytes of way=a"));
+  Study divided(2);
+  divided.add("way=a", {collective("sum", 4000, 100 * us)});
+  divided.add("way=b", {collective("sum", 2000, 25 * us), collective("rest", 2000, 25 * us)});
+  EXPECT_THAT(divided.verdict(best_way), AllOf(says("way=b wins"), Not(says("less work"))));
+}
+
 TEST(Best, ATieForFirstIsSaidAsATie) {
   Study study;
   study.add("way=a", {compute("work", 100 * us)}).add("way=b", {compute("work", 75 * us)});
