@@ -273,6 +273,11 @@ class Collector {
     if (std::ranges::any_of(study.curves, [](const Curve& curve) { return !curve.holdout_error; })) {
       study.notes.push_back(fmt::format("Predictions need {} numbers of ranks.", counts_for_forecast));
     }
+    const auto passes_over = [&](const Curve& curve) {
+      return !options_.predict.empty() && std::ranges::min(options_.predict) <= curve.measured.back().ranks;
+    };
+    if (std::ranges::any_of(study.curves, passes_over))
+      study.notes.emplace_back("Only numbers of ranks above the largest that was measured are predicted.");
     if (unequal > 0 || (matched_ && !study.curves.empty())) study.notes.emplace_back(compare::match_advice);
     if (shared_gpu_)
       study.notes.emplace_back("Ranks shared a GPU, so more ranks did not bring more hardware.");

@@ -96,8 +96,11 @@ void write_output(const fs::path& path, std::string_view content) {
 }
 
 void stream_output(const fs::path& path, const std::function<void(const Sink&)>& produce) {
-  if (std::error_code absent; path.extension() == ".h5" || fs::canonical(path, absent).extension() == ".h5") {
-    throw InputError(fmt::format("{}: that is the name of a trace file; give another", path.string()));
+  std::error_code absent;
+  for (const fs::path& ending : {path.extension(), fs::canonical(path, absent).extension()}) {
+    if (ending != ".h5" && ending != ".toml") continue;
+    throw InputError(fmt::format("{}: that is the name of a {} file; give another", path.string(),
+                                 ending == ".h5" ? "trace" : "scenario"));
   }
   fs::path draft;
   try {

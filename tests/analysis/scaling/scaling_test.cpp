@@ -144,6 +144,7 @@ TEST_F(StudyTest, StrongScalingFromABaseOfTwo) {
   EXPECT_THAT(curve.measured.at(2),
               testing::FieldsAre(8, 200, 2.5, 0.625, Optional(DoubleNear(0.5, 1e-6)), 1, 1));
   ASSERT_EQ(curve.predicted.size(), 1);
+  EXPECT_THAT(result({.predict = {4, 16}}).notes, testing::Contains(HasSubstr("above the largest")));
   EXPECT_NEAR(curve.predicted[0].time_us, 150, 1e-6);
   EXPECT_THAT(study_table(result()), testing::AllOf(HasSubstr("strong scaling, base 2 ranks"),
                                                     HasSubstr("prediction"), HasSubstr("CPU back end")));

@@ -155,5 +155,14 @@ TEST(Output, WritesThroughLinksAndNamesFailures) {
               testing::ThrowsMessage<RunError>(HasSubstr("none/b.csv: No such file or directory")));
 }
 
+TEST(Output, NeverReplacesATraceOrAScenario) {
+  const support::TempFolder folder;
+  for (const char* name : {"rank-00000.h5", "step.toml"}) {
+    EXPECT_THAT([&] { write_output(folder.path() / name, ""); },
+                testing::ThrowsMessage<InputError>(HasSubstr("give another")));
+    EXPECT_FALSE(std::filesystem::exists(folder.path() / name));
+  }
+}
+
 }  // namespace
 }  // namespace crosstalk::analysis
