@@ -27,10 +27,11 @@ T found_at(const json& object, const char* pointer, const T& fallback) {
   return object.contains(path) ? object[path].get<T>() : fallback;
 }
 
-/// Settings and ops have gained keys, which older traces lack. With the value that those imply, a key is left
-/// out, so that the same work reads the same in every version.
+/// Settings and ops differ in their keys from version to version. With the value that its absence implies, a
+/// key is left out, so that the same work reads the same in every version.
 std::string comparable_text(json keys) {
-  static const json implied{{"batch_limit", 0}, {"devices_per_thread", 1}, {"visits", 1}};
+  static const json implied{
+      {"batch_limit", 0}, {"devices_per_thread", 1}, {"reconnect", false}, {"visits", 1}};
   for (const auto& [name, value] : implied.items()) {
     if (keys.contains(name) && keys[name] == value) keys.erase(name);
   }

@@ -238,7 +238,7 @@ Diagnosis with_slow_folder(const std::string& settings) {
 }
 
 TEST(Diagnose, FoldersOfLaterVersionsArePeersAndOtherSettingsAreNamed) {
-  const Diagnosis later = with_slow_folder(R"({"batch":4,"batch_limit":0,"devices_per_thread":1})");
+  const Diagnosis later = with_slow_folder(R"({"batch":4,"batch_limit":0,"reconnect":false})");
   EXPECT_THAT(culprits(later), ElementsAre("slow_rank 0"));
   EXPECT_THAT(later.gaps, IsEmpty());
   const Diagnosis other = with_slow_folder(R"({"batch":4,"batch_limit":20})");
