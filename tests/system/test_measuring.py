@@ -311,6 +311,28 @@ def test_real_gpus_communicate(crosstalk: Crosstalk, ranks: int, devices: int) -
     assert not table(folder, "ops").detail.str.contains("partition").any()
 
 
+@pytest.mark.multi_gpu
+def test_real_gpus_reduce_with_each_kind_of_buffer(crosstalk: Crosstalk) -> None:
+    sweep = ["collective=all_reduce,reduce_scatter,all_gather", "via=nccl", "size=1K,16M"]
+    sweep += ["register=none,local,window", "cta_policy=default,zero"]
+    words = [f"--set={value}" for value in sweep]
+    found = outcomes(crosstalk.measure("collectives", *words, ranks=2, backend="cuda"))
+    plain = (found.cta_policy == "default") & (found.register == "none")
+    assert list(found.status[plain]) == ["ok"] * 6, found.to_string()
+    # The rest depends on the links and on NCCL's version, but must never give wrong data.
+    assert set(found.status) <= {"ok", "unsupported"}, found.to_string()
+
+
+@pytest.mark.multi_gpu
+def test_real_gpus_have_links_and_a_diagnosis(crosstalk: Crosstalk) -> None:
+    words = ("--set=link=peer,peer-latency,library", "--set=size=16M")
+    found = outcomes(crosstalk.measure("links", *words, ranks=2, backend="cuda"))
+    assert set(found.status) == {"ok"}, found.to_string()
+    health = crosstalk.measure("health", ranks=2, backend="cuda")
+    assert "failed" not in set(outcomes(health).status)
+    assert crosstalk("diagnose", health, status=None).returncode in (0, 1)
+
+
 def slowest_quiet_batches(folder: Path, ranks: int) -> pd.DataFrame:
     batches = pd.concat(table(folder, "batches", rank) for rank in range(ranks))
     return batches.query("traced == 0").groupby(level=0).max()
