@@ -37,6 +37,7 @@ OWN_HOST = (
     'NCCL_HOSTID="rank-${OMPI_COMM_WORLD_RANK:-$PMI_RANK}" NCCL_SOCKET_IFNAME=lo NCCL_IB_DISABLE=1 '
     'NCCL_TESTS_DEVICE=0 exec "$@"'
 )
+SOCKET_BUFFER = 1 << 20  # what --share-gpu sets where Linux allows it; both sides get the same
 
 Times = dict[tuple[str, int, bool], float]  # microseconds, by collective, bytes and whether in place
 Series = dict[tuple[str, int, bool], list[float]]  # the same, for each round
@@ -66,8 +67,8 @@ def measure(options: argparse.Namespace, ranks: int) -> None:
     folder = options.raw / f"ranks-{ranks}"
     folder.mkdir(parents=True)
     launcher = [*shlex.split(options.launcher), "-n", ranks]
-    if options.share_gpu:  # Crosstalk's choice for such sockets, so that both sides have the same
-        os.environ.setdefault("NCCL_SOCKET_RCVBUF", str(1 << 20))
+    if options.share_gpu and int(Path("/proc/sys/net/core/rmem_max").read_text()) >= SOCKET_BUFFER:
+        os.environ.setdefault("NCCL_SOCKET_RCVBUF", str(SOCKET_BUFFER))
 
     def peer(number: int) -> None:
         wrapper = ["sh", "-c", OWN_HOST, "sh"] if options.share_gpu else []
