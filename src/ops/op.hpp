@@ -32,6 +32,7 @@ struct Place {
   int first_device = 0;  // those that run the op
   int last_device = std::numeric_limits<int>::max();
   device::Info info;     // with the SMs of the op's lane
+  double sm_share = 1;   // those SMs over the whole GPU's
   bool one_gpu = false;  // the rank's devices are partitions of one GPU, or CPU devices
   bool mpi_reads_device = false;
 

@@ -153,7 +153,9 @@ void Stage::make_lanes() {
       }
     }
     for (std::size_t op = 0; op < point_.ops.size(); ++op) {
-      post.units[op].place.info.sms = post.tracks[point_.ops[op].lane].streams.front()->sms();
+      ops::Place& place = post.units[op].place;
+      place.info.sms = post.tracks[point_.ops[op].lane].streams.front()->sms();
+      place.sm_share = static_cast<double>(place.info.sms) / post.station->device().info().sms;
     }
   }
   if (!partitioned() && !lanes_partitioned) return;

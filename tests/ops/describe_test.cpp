@@ -83,6 +83,23 @@ TEST(Describe, EachDeviceCountsTheBytesThatItMoves) {
   EXPECT_EQ(described("kind = 'alltoallv', size = 128, skew = '50%'", 2, 1).alg_bytes, 128);
 }
 
+TEST(Describe, AMatchedLoadIsTheSameWorkInAPartition) {
+  const auto flops = [](const std::string& match, int sms) {
+    plan::Op op = point_with("kind = 'fma', rounds = 116", 1).ops.front();
+    op.args.values["match"] = match;
+    const std::vector<int> nodes(1);
+    Place place{.node_of_rank = nodes, .sm_share = sms / 132.0};
+    place.info.is_host = false;
+    place.info.sms = sms;
+    place.info.threads_per_sm = 2048;
+    place.info.slowest_flops = 1;
+    return describe(op, place).flops;
+  };
+  EXPECT_EQ(flops("transfer", 132), 16.0 * 116 * 2048 * 132);
+  EXPECT_EQ(flops("transfer", 116), 16.0 * 116 * 2048 * 132);
+  EXPECT_EQ(flops("", 116), 16.0 * 116 * 2048 * 116);
+}
+
 TEST(Describe, AMatrixHasTheBusFactorOfNcclTestsUnlessNothingLeavesADevice) {
   const auto bus_factor = [](const Matrix& matrix) {
     plan::Op op = point_with("kind = 'alltoallv', size = 0", 2).ops.front();
