@@ -70,7 +70,7 @@ def test_sizes_round_to_sixteen_bytes_a_rank(crosstalk):
     assert result.stdout.count("# N/A: ") >= 2
 
 
-@pytest.mark.parametrize(("average", "combine"), enumerate([itemgetter(0), mean, min, max]))
+@pytest.mark.parametrize(("average", "combine"), [(0, itemgetter(0)), (1, mean), (2, min), (3, max)])
 def test_ranks_that_take_no_part_are_in_no_average(crosstalk, tmp_path, backend, average, combine):
     sharing = ["--share-gpu"] if backend == "cuda" else []
     words = ("-b", "1M", "-e", "1M", "-r", 1, "-a", average, "-n", 2, "--budget", 0, "--output", "out")

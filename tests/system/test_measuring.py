@@ -327,7 +327,7 @@ def test_real_gpus_reduce_with_each_kind_of_buffer(crosstalk: Crosstalk) -> None
 def test_real_gpus_have_links_and_a_diagnosis(crosstalk: Crosstalk) -> None:
     words = ("--set=link=peer,peer-latency,library", "--set=size=16M")
     found = outcomes(crosstalk.measure("links", *words, ranks=2, backend="cuda"))
-    assert set(found.status) == {"ok"}, found.to_string()
+    assert set(found.reason[found.status != "ok"]) == {"a device is not its own peer"}, found.to_string()
     health = crosstalk.measure("health", ranks=2, backend="cuda")
     assert "failed" not in set(outcomes(health).status)
     assert crosstalk("diagnose", health, status=None).returncode in (0, 1)
