@@ -95,6 +95,10 @@ class Slurm:
         return int(self.field(job, "ExitCode").split(":")[0])
 
 
+def mpi_plugin() -> str:
+    return "pmi2" if launcher_is_mpich() else "pmix"
+
+
 @pytest.fixture(scope="module")
 def cluster() -> Iterator[Slurm]:
     tools = ["slurmctld", "slurmd", "srun", "ip", "unshare", "nsenter"]
@@ -120,14 +124,14 @@ def cluster() -> Iterator[Slurm]:
 @pytest.fixture
 def slurm(cluster: Slurm, tmp_path: Path) -> Slurm:
     cluster.cwd = tmp_path
-    cluster.env |= write_site(tmp_path, "backend=cpu")
+    cluster.env |= write_site(tmp_path, "backend=cpu", f"mpi_plugin={mpi_plugin()}")
     return cluster
 
 
 def test_faults_are_found_under_srun_on_two_nodes(slurm: Slurm) -> None:
     def culprits(size: str, *faults: str) -> list[tuple[str, list[int], list[str]]]:
         folder = f"run{len(faults)}"
-        srun = ["srun", "--nodes=2", "--ntasks-per-node=2", "--mpi=pmix", PROGRAM]
+        srun = ["srun", "--nodes=2", "--ntasks-per-node=2", f"--mpi={mpi_plugin()}", PROGRAM]
         options = ["--set", f"size={size}", *(f"--inject={fault}" for fault in faults)]
         slurm(*srun, "run", "steps.toml", "--backend=cpu", "--iterations=16", "-o", folder, *options)
         findings = json.loads(slurm(PROGRAM, "diagnose", folder, "--format=json", status=None))["findings"]
