@@ -83,7 +83,8 @@ def test_every_type_and_reduction_is_right(crosstalk: Crosstalk, backend: str, r
         'reduction = "$reduction", in_place = "$in_place"',
     )
     options = ("--set", "via=nccl,mpi" if backend == "cuda" else "via=mpi", "--iterations", 1)
-    found = outcomes(crosstalk.measure(path, *options, ranks=ranks, backend=backend))
+    # Each of the 216 points is primed with 1 MiB, which takes minutes under ThreadSanitizer.
+    found = outcomes(crosstalk.measure(path, *options, ranks=ranks, backend=backend, timeout=360))
     assert set(found.status) == {"ok"}, found[found.status != "ok"].to_string()
 
 
