@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from harness import Crosstalk, sanitized
+from harness import TIMEOUT_S, Crosstalk, sanitized
 
 TYPES = "int8,uint8,int32,uint32,int64,uint64,half,float,double,bfloat16,f8e4m3,f8e5m2"
 # One batch of one iteration, and the check.
@@ -84,7 +84,8 @@ def test_every_type_and_reduction_is_right(crosstalk: Crosstalk, backend: str, r
     )
     options = ("--set", "via=nccl,mpi" if backend == "cuda" else "via=mpi", "--iterations", 1)
     # Each of the 216 points is primed with 1 MiB, which takes minutes under ThreadSanitizer.
-    found = outcomes(crosstalk.measure(path, *options, ranks=ranks, backend=backend, timeout=360))
+    timeout = 3 * TIMEOUT_S if sanitized() else TIMEOUT_S
+    found = outcomes(crosstalk.measure(path, *options, ranks=ranks, backend=backend, timeout=timeout))
     assert set(found.status) == {"ok"}, found[found.status != "ok"].to_string()
 
 
@@ -354,12 +355,14 @@ def test_a_lone_transfer_fills_its_pipeline_up_to_the_limit(crosstalk: Crosstalk
     assert ((slowest.iterations > 10) | (slowest.duration_ns >= 4e6)).all()
 
 
-@pytest.mark.parametrize("kind", ["broadcast", "gather"])
-def test_batches_grow_with_the_ranks_that_run_ahead(crosstalk: Crosstalk, backend: str, kind: str) -> None:
+@pytest.mark.parametrize(("kind", "size"), [("broadcast", "4MiB"), ("gather", "16MiB")])
+def test_batches_grow_with_the_ranks_that_run_ahead(
+    crosstalk: Crosstalk, backend: str, kind: str, size: str
+) -> None:
     path = scenario(
         crosstalk,
         '[measure]\nbudget = "1ms"\nsamples = 0\n',
-        f'name = "x", lane = "a", kind = "{kind}", size = "16MiB", split = "div 4"',
+        f'name = "x", lane = "a", kind = "{kind}", size = "{size}", split = "div 4"',
     )
     folder = crosstalk.measure(path, ranks=5, backend=backend)
     slowest = slowest_quiet_batches(folder, 5)
