@@ -253,8 +253,7 @@ class BestJudge {
 
   /// The sum of a column over the ops of an iteration, or over those that compete.
   [[nodiscard]] double work(const Measured& point, double trace::Op::* column) const {
-    const OpSamples* chosen = point.samples.op(keys_.text("op"));
-    if (!keys_.text("op").empty()) return chosen->op.*column;
+    if (!keys_.text("op").empty()) return point.samples.op(keys_.text("op"))->op.*column;
     double sum = 0;
     for (const OpSamples& each : point.samples.ops) sum += each.op.variant.empty() ? each.op.*column : 0;
     return sum;
