@@ -52,10 +52,10 @@ class Fma final : public Op {
   }
 
  private:
-  /// A matched load must be the same work in every setting, though a partition has fewer threads to fill.
+  /// A load that fills the device is the same work in a partition, which has fewer threads to do it.
   static std::int64_t rounds(const Args& args, const Place& place) {
     const std::int64_t each = scaled(args, args.integer("rounds"), place) * args.integer("passes");
-    if (args.text("match").empty() || args.integer("blocks") > 0 || place.info.is_host) return each;
+    if (args.integer("blocks") > 0 || place.info.is_host) return each;
     return std::llround(std::min(static_cast<double>(each) / place.sm_share, 1e18));
   }
 
@@ -66,19 +66,18 @@ class Fma final : public Op {
 }  // namespace
 
 Kind fma_kind() {
-  return {
-      {"fma", "an arithmetic-bound kernel, which touches no memory",
-       with_load_keys(
-           {{"rounds",
-             KeyType::integer,
-             "10000",
-             "of eight multiply-adds in each thread; with `match`, more where a partition has fewer threads",
-             {},
-             1,
-             1'000'000'000'000},
-            blocks_key("0", "of 256 threads; 0 fills the device")})},
-      Fma::describe,
-      make_op<Fma>};
+  return {{"fma", "an arithmetic-bound kernel, which touches no memory",
+           with_load_keys({{"rounds",
+                            KeyType::integer,
+                            "10000",
+                            "of eight multiply-adds in each thread; more when it fills a partition, so that "
+                            "the work is the same",
+                            {},
+                            1,
+                            1'000'000'000'000},
+                           blocks_key("0", "of 256 threads; 0 fills the device")})},
+          Fma::describe,
+          make_op<Fma>};
 }
 
 }  // namespace crosstalk::ops

@@ -251,6 +251,18 @@ def test_graphs_gates_and_timers_trace_every_iteration(crosstalk: Crosstalk) -> 
 
 
 @pytest.mark.gpu
+def test_a_load_is_the_same_work_in_a_partition(crosstalk: Crosstalk) -> None:
+    path = scenario(
+        crosstalk,
+        f'[params]\nsms = [0, 16]\n[lane.a]\nsms = "$sms"\n{ONCE}',
+        'name = "x", lane = "a", kind = "fma", rounds = 1000',
+    )
+    whole, part = table(crosstalk.measure(path, "--iterations", 1, backend="cuda"), "ops").flops
+    assert whole > 0
+    assert part == pytest.approx(whole, rel=0.001)
+
+
+@pytest.mark.gpu
 def test_nccl_does_what_it_is_told_and_says_so(crosstalk: Crosstalk) -> None:
     path = scenario(
         crosstalk,
