@@ -5,30 +5,19 @@
 #include <tuple>
 #include <vector>
 
+#include "kinds.hpp"
 #include "ops/layout.hpp"
 #include "ops/op.hpp"
 
 namespace crosstalk::ops {
 
-// Each stands in the file of its name.
-Kind spin_kind();
-Kind fma_kind();
-Kind triad_kind();
-Kind gemm_kind();
-Kind copy_kind();
-Kind chase_kind();
-Kind host_kind();
-Kind handoff_kind();
-Kind allocate_kind();
-Kind exchange_kind();
 std::vector<Kind> collective_kinds();
 
 namespace {
 
 const std::vector<Kind>& all_kinds() {
   static const std::vector<Kind> kinds = [] {
-    std::vector<Kind> rows{spin_kind(),  fma_kind(),  triad_kind(),   gemm_kind(),     copy_kind(),
-                           chase_kind(), host_kind(), handoff_kind(), allocate_kind(), exchange_kind()};
+    std::vector<Kind> rows = listed_kinds();
     std::ranges::move(collective_kinds(), std::back_inserter(rows));
     return rows;
   }();

@@ -8,6 +8,9 @@
 #include "plan/plan.hpp"
 
 namespace crosstalk::ops {
+
+Kind ones_kind();  // the example of docs/architecture.md
+
 namespace {
 
 using testing::ElementsAre;
@@ -83,10 +86,9 @@ TEST(Describe, EachDeviceCountsTheBytesThatItMoves) {
   EXPECT_EQ(described("kind = 'alltoallv', size = 128, skew = '50%'", 2, 1).alg_bytes, 128);
 }
 
-TEST(Describe, AMatchedLoadIsTheSameWorkInAPartition) {
-  const auto flops = [](const std::string& match, int sms) {
-    plan::Op op = point_with("kind = 'fma', rounds = 116", 1).ops.front();
-    op.args.values["match"] = match;
+TEST(Describe, ALoadIsTheSameWorkInAPartition) {
+  const auto flops = [](const std::string& keys, int sms) {
+    const plan::Op op = point_with(keys, 1).ops.front();
     const std::vector<int> nodes(1);
     Place place{.node_of_rank = nodes, .sm_share = sms / 132.0};
     place.info.is_host = false;
@@ -95,9 +97,18 @@ TEST(Describe, AMatchedLoadIsTheSameWorkInAPartition) {
     place.info.slowest_flops = 1;
     return describe(op, place).flops;
   };
-  EXPECT_EQ(flops("transfer", 132), 16.0 * 116 * 2048 * 132);
-  EXPECT_EQ(flops("transfer", 116), 16.0 * 116 * 2048 * 132);
-  EXPECT_EQ(flops("", 116), 16.0 * 116 * 2048 * 116);
+  for (const int sms : {132, 116, 4}) {
+    EXPECT_EQ(flops("kind = 'fma', rounds = 116", sms), 16.0 * 116 * 2048 * 132);
+    EXPECT_EQ(flops("kind = 'fma', rounds = 116, blocks = 3", sms), 16.0 * 116 * 256 * 3);
+    EXPECT_EQ(flops("kind = 'gemm', m = 64, n = 32, k = 16", sms), 2.0 * 64 * 32 * 16);
+  }
+}
+
+TEST(Describe, TheManualsExampleIsAKindOfOp) {
+  const Kind kind = ones_kind();
+  const std::string text = "format = 1\nop = [{name = 'x', lane = 'a', kind = 'ones', size = '4K'}]\n";
+  const auto plan = plan::make_plan(scenario::read({"t", "t.toml", text}, {{&kind.schema, 1}, {}}), 1);
+  EXPECT_EQ(kind.describe(plan.points.front().ops.front().args, {}).bytes, 4096);
 }
 
 TEST(Describe, AMatrixHasTheBusFactorOfNcclTestsUnlessNothingLeavesADevice) {
