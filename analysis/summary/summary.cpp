@@ -48,7 +48,7 @@ SummaryRow point_row(const trace::Header& header, const trace::Point& point, con
                  .status = point.wrong > 0 ? "failed" : point.status,
                  .reason = point.reason,
                  .stop = point.stop,
-                 .pacing = json_fields(point.settings)["pacing"] == "isolated" ? "isolated" : "pipelined",
+                 .pacing = json_fields(point.settings)["pacing"],
                  .shared_gpu = samples.shared_gpu,
                  .throttled = samples.throttled};
   const VariantSamples* together = samples.variant();

@@ -34,7 +34,7 @@ struct SummaryRow {
   std::string status;
   std::string reason;
   std::string stop;
-  std::string pacing;  // pipelined or isolated
+  std::string pacing;  // joined, free or isolated
   std::string detail;  // "algorithm=ring path=nvlink"
   std::string route;   // the values in it that say how data moved: "nvlink ring"
   bool shared_gpu = false;

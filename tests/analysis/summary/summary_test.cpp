@@ -53,7 +53,7 @@ TEST(Summary, AnOnlyOpIsTimedByQuietBatches) {
   EXPECT_EQ(row.algbw_gbps, 20);
   EXPECT_EQ(row.busbw_gbps, 30);
   EXPECT_EQ(row.batches, 10);
-  EXPECT_EQ(row.pacing, "pipelined");
+  EXPECT_EQ(row.pacing, "joined");
 }
 
 TEST(Summary, OpsBesideEachOtherAreTimedByTheirEvents) {
