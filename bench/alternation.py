@@ -22,7 +22,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--raw", type=Path, required=True, help="a new folder for every launch's output")
     parser.add_argument("--crosstalk", type=Path, default=program)
     parser.add_argument("--backend", default="cuda")
-    parser.add_argument("--repeats", type=int, default=3, help="rounds; the spread needs 2 or more")
+    parser.add_argument("--repeats", type=int, default=4, help="rounds; the spread needs 2 or more")
     parser.add_argument("--set", action="append", default=[], help="passed on to `crosstalk run`")
     parser.add_argument("--report-only", action="store_true", help="launch nothing, and read --raw")
 
@@ -57,10 +57,10 @@ def launch_crosstalk(
 
 
 def alternate(repeats: int, peer: Callable[[int], None], ours: Callable[[int], None]) -> None:
-    """In one order throughout, so that each side's launches are equally far apart when a machine drifts."""
+    """The sides take turns to go first, so that a drifting machine favours neither over two rounds."""
     for number in range(repeats):
-        ours(number)
-        peer(number)
+        for side in (peer, ours) if number % 2 else (ours, peer):
+            side(number)
 
 
 def seconds(stem: Path) -> float:

@@ -16,6 +16,7 @@ from alternation import add_arguments, launch_crosstalk, outcome, print_table, s
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     add_arguments(parser)
+    parser.set_defaults(repeats=3)
     options = parser.parse_args()
     stems = [options.raw / f"studies-{number}" for number in range(options.repeats)]
     if not options.report_only:
