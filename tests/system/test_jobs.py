@@ -234,6 +234,14 @@ def test_a_signal_ends_the_whole_study_and_keeps_its_points(
 
 
 @open_mpi_only
+def test_a_launch_that_mpirun_refuses_points_to_the_sites_file(crosstalk: Crosstalk, tmp_path: Path) -> None:
+    env = write_site(tmp_path, "backend=cpu", "gpus_per_node=4096")
+    no_spare_slots = {"OMPI_MCA_rmaps_base_oversubscribe": "0", "PRTE_MCA_rmaps_default_mapping_policy": ""}
+    job = crosstalk.spawn(ROOT / "jobs/mpirun", "run", write_steps(tmp_path, 1), env=env | no_spare_slots)
+    assert f"4096 GPUs, set gpus_per_node in {env['CROSSTALK_SITE']}" in job.wait(3).stderr
+
+
+@open_mpi_only
 def test_a_stopped_study_can_be_resumed(crosstalk: Crosstalk, tmp_path: Path) -> None:
     env = write_site(tmp_path, "backend=cpu", "gpus_per_node=1")
     study = (ROOT / "jobs/mpirun", "run", write_steps(tmp_path, 2), "-o", "out", "--", "--iterations", 3)
