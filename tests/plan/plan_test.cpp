@@ -312,6 +312,37 @@ TEST(Matrices, AreReadBesideTheScenarioAsUsersSaveThem) {
   EXPECT_THAT(matrix_args("\n"), HasSubstr("empty"));
 }
 
+TEST(Matrices, ReadTheSameHoweverTheyAreSpelled) {
+  EXPECT_TRUE(rc::check([] {
+    const int ranks = *rc::gen::inRange(2, 7);
+    auto text = *rc::gen::element<std::string>("", "\xEF\xBB\xBF", "# 1 2\n");
+    std::vector<std::string> rows;
+    for (int row = 0; row < ranks; ++row) {
+      std::vector<std::int64_t> cells;
+      for (int column = 0; column < ranks; ++column) {
+        const std::int64_t number = *rc::gen::inRange(0, 5000);
+        const auto [unit, shift] = *rc::gen::element<std::pair<std::string, int>>(
+            std::pair("", 0), std::pair("k", 10), std::pair(" KiB", 10), std::pair("\tM", 20));
+        text += fmt::format("{}{}{}", *rc::gen::element<std::string>(" ", "\t", " \t "), number, unit);
+        cells.push_back(number << shift);
+      }
+      text += *rc::gen::element<std::string>("\n", "\r\n", " \n\n", " # 7 K\r\n");
+      rows.push_back(fmt::format("[{}]", fmt::join(cells, ",")));
+    }
+    RC_ASSERT(matrix_args(text, ranks).find(fmt::format("[{}]", fmt::join(rows, ","))) != std::string::npos);
+  }));
+}
+
+TEST(Matrices, AreReadOrRefusedWithTheCause) {
+  EXPECT_TRUE(rc::check([] {
+    const auto text =
+        *rc::gen::container<std::string>(rc::gen::elementOf(std::string("019 \t\n\r#K.-e\xFF")));
+    const auto expected = ::testing::AnyOf(HasSubstr(R"("matrix":[[)"), HasSubstr("crosstalk-matrix-"),
+                                           HasSubstr("but this job has 2 devices"));
+    RC_ASSERT(::testing::Value(matrix_args(text), expected));
+  }));
+}
+
 TEST(Matrices, CountAgainstTheLimitInEveryCopy) {
   const std::string row = fmt::format("{}\n", fmt::join(std::vector(20, 1), " "));
   const std::string rows = fmt::to_string(fmt::join(std::vector(20, row), ""));

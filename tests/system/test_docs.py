@@ -4,14 +4,17 @@ Each command runs in a folder of its own, which holds the inputs that it names. 
 four ranks, and a measurement gets the CPU device and a time limit.
 """
 
+import os
 import re
 import shlex
 import shutil
 from itertools import pairwise, takewhile
+from pathlib import Path
+from xml.etree import ElementTree
 
 import pytest
 
-from harness import LAUNCHER, PROGRAM, ROOT
+from harness import LAUNCHER, PROGRAM, ROOT, launcher_is_mpich
 
 COMMAND = re.compile(r"(?P<launcher>(?:mpirun|mpiexec|srun) .*? )?(?:build/)?crosstalk (?P<words>.*)")
 MAY_FIND = ("compare", "diagnose", "doctor")  # they exit with 1 for a finding
@@ -101,6 +104,20 @@ def test_a_shown_command_works(crosstalk, inputs, tmp_path, line):
             fine = (3,)
             assert "NCCL needs GPUs" in result.stdout or stopped_early, job.describe()
         assert result.returncode in fine or stopped_early, job.describe()
+
+
+@pytest.mark.skipif(launcher_is_mpich(), reason="the loop has Open MPI's options")
+def test_the_gates_loop_gives_each_side_its_launches(crosstalk, tmp_path):
+    page = (ROOT / "docs/analysis.md").read_text()
+    loop = re.search(r"^for launch in .*?(?=^```)", page, re.MULTILINE | re.DOTALL)[0]
+    small = "via=mpi --set collective=all_reduce --set size=1K --backend cpu --iterations 6"
+    script = loop.replace("-n 8", "-n 2").replace("via=nccl", small)
+    path = f"{PROGRAM.parent}:{Path(shutil.which(LAUNCHER)).parent}:{os.environ['PATH']}"
+    job = crosstalk.spawn("bash", "-ec", script, env={"PATH": path})
+    assert job.wait(None).returncode in (0, 1), job.describe()
+    for side in ("old", "new"):
+        assert len(list(tmp_path.glob(f"{side}-launches/*/rank-00001.h5"))) == 5
+    assert ElementTree.parse(tmp_path / "gate.xml").find(".//testcase") is not None
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -100,6 +100,11 @@ TEST_F(CompareTest, RefusesRunsThatShareNoPoint) {
   const std::string ring = save("ring", {with_hops(sum(1, 1000), 1)});
   EXPECT_THAT([&] { between(ring, save("d", {with_hops(sum(1, 1000), 2)})); },
               ThrowsMessage<InputError>(HasSubstr("Those two differ in hops (1 and 2).")));
+  PointSpec renamed = sum(1, 1000);
+  renamed.scenario = "copy";
+  renamed.ops[0].op.kind = "spin";  // a collective would find its partner in any scenario
+  EXPECT_THAT([&] { between(base, save("e", {renamed})); },
+              ThrowsMessage<InputError>(HasSubstr("give both files one name")));
 }
 
 TEST_F(CompareTest, MatchesWithoutAParameterThatOneSideLacks) {
