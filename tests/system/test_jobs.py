@@ -219,7 +219,8 @@ def test_a_signal_ends_the_whole_study_and_keeps_its_points(
     crosstalk: Crosstalk, tmp_path: Path, number: int, send: Callable[[int, int], None]
 ) -> None:
     """A terminal sends Ctrl-C to the script and to mpirun; `kill` reaches the script alone."""
-    env = write_site(tmp_path, "backend=cpu")
+    nodes_on_one_host = "use_mpirun() { launch=(mpirun -n $(($1 * gpus_per_node))); }"
+    env = write_site(tmp_path, "backend=cpu", nodes_on_one_host)
     words = ["scaling", write_steps(tmp_path, 500), "--nodes", "1,2", "-o", "out", "--", "--iterations", 3]
     job = crosstalk.spawn("setsid", "env", "--default-signal=INT", ROOT / "jobs/mpirun", *words, env=env)
     job.wait_until(lambda: "size=128B" in job.stdout)
@@ -236,9 +237,11 @@ def test_a_signal_ends_the_whole_study_and_keeps_its_points(
 @open_mpi_only
 def test_a_launch_that_mpirun_refuses_points_to_the_sites_file(crosstalk: Crosstalk, tmp_path: Path) -> None:
     env = write_site(tmp_path, "backend=cpu", "gpus_per_node=4096")
+    words = (write_steps(tmp_path, 1), "-o", "out")
     no_spare_slots = {"OMPI_MCA_rmaps_base_oversubscribe": "0", "PRTE_MCA_rmaps_default_mapping_policy": ""}
-    job = crosstalk.spawn(ROOT / "jobs/mpirun", "run", write_steps(tmp_path, 1), env=env | no_spare_slots)
-    assert f"4096 GPUs, set gpus_per_node in {env['CROSSTALK_SITE']}" in job.wait(3).stderr
+    job = crosstalk.spawn(ROOT / "jobs/mpirun", "run", *words, env=env | no_spare_slots)
+    assert f"gpus_per_node in {env['CROSSTALK_SITE']}" in job.wait(2).stderr
+    assert not (tmp_path / "out").exists()
 
 
 @open_mpi_only
