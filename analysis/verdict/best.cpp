@@ -191,7 +191,10 @@ class BestJudge {
       case Outcome::unconfirmed:
         return fmt::format("{} took {}, but the run has no fresh measurement to confirm it", winner, lead);
       case Outcome::refuted:
-        return fmt::format("{} led in the sweep but not when measured afresh, so keep {}", winner, rival);
+        return fmt::format(
+            "{} led in the sweep but not clearly when measured afresh, so keep {}, or raise `budget` to look "
+            "closer",
+            winner, rival);
       case Outcome::default_leads:
         return fmt::format("nothing beats {}; the slowest takes {} as long", rival,
                            range_text(worst, factor_text));
@@ -215,7 +218,8 @@ class BestJudge {
         row[4] = figure_text(decision.gain(), percent_text);
       }
       if (decision.outcome == Outcome::confirmed) row[5] = "measured afresh";
-      if (decision.outcome == Outcome::refuted) row[5] = name(decision.winner()) + " did not hold up";
+      if (decision.outcome == Outcome::refuted)
+        row[5] = name(decision.winner()) + " had no clear lead afresh";
       table.rows.push_back(std::move(row));
     }
     return table;

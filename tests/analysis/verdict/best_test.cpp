@@ -80,7 +80,7 @@ TEST(Best, AWinnerThatDoesNotWinAgainIsDropped) {
   }
   const auto verdict = study.verdict(confirmed_way);
   EXPECT_THAT(verdict.answers, ElementsAre("In this run: way=a"));
-  EXPECT_THAT(verdict, says("way=b led in the sweep but not when measured afresh"));
+  EXPECT_THAT(verdict, says("way=b led in the sweep but not clearly when measured afresh"));
 }
 
 TEST(Best, SaysWhereTheDefaultFallsBehind) {
