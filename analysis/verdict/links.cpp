@@ -64,7 +64,7 @@ class LinkRates {
 /// An op as one device ran it.
 struct LinkEnd {
   double ns = 0;
-  double bytes = 0;
+  double bytes = 0;  // over each of its links, in that time
   double hops = 0;
   std::vector<int> sends_to;
 };
@@ -93,20 +93,26 @@ std::vector<double> link_times(const Timeline& timeline, const Track& track) {
   return times;
 }
 
+bool measures_links(const Track& track) {
+  if (track.op->role != "communication") return track.op->kind == "copy" || track.op->kind == "chase";
+  // A grid's neighbours can get unequal bytes, and the trace has only their sum.
+  return !track.collective && !Fields(track.op->args).text("pattern").starts_with("grid");
+}
+
 void add_link_ends(LinkOps& ops, const Timeline& timeline) {
   // Beside an op that runs once, a repeated one is only its load, and runs partly alone.
   const auto single = [](const Track& track) { return copy_stem(track.op->name) == track.op->name; };
   const bool any_single = std::ranges::any_of(timeline.tracks, single);
   for (const Track& track : timeline.tracks) {
-    const bool link =
-        track.op->kind == "copy" || track.op->kind == "chase" || (track.moves_data() && !track.collective);
-    if (!link || !track.together() || (any_single && !single(track))) continue;
+    if (!measures_links(track) || !track.together() || (any_single && !single(track))) continue;
     const std::vector<double> times = link_times(timeline, track);
     if (times.empty()) continue;
     LinkOp& op = ops[track.op->name];
     op.op = track.op;
     op.devices = timeline.devices;
-    op.ends[timeline.device_of(track)] = {std::max(1.0, median(times)), static_cast<double>(track.bytes),
+    const auto links = std::max<std::size_t>({1, track.sends_to.size(), track.receives_from.size()});
+    op.ends[timeline.device_of(track)] = {std::max(1.0, median(times)),
+                                          track.alg_bytes / static_cast<double>(links),
                                           static_cast<double>(track.count), track.sends_to};
   }
 }

@@ -141,7 +141,8 @@ void name_uneven_links(Verdict& verdict, std::span<const LinkMatrix> matrices) {
 
 Verdict judge_matrix(const Sweep& sweep, const Args& keys) {
   const std::vector<LinkMatrix> matrices = link_matrices(sweep, keys.names("across"));
-  if (matrices.empty()) throw NoVerdict("No verdict: no `exchange`, `copy` or `chase` op was timed.");
+  if (matrices.empty())
+    throw NoVerdict("No verdict: no `exchange`, `copy` or `chase` op was timed, other than on a grid.");
   Verdict verdict{.title = "How fast is each link?"};
   std::vector<LinkMatrix> by_device;
   std::vector<LinkMatrix> large;

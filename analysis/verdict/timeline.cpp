@@ -54,6 +54,7 @@ class TimelineSorter {
           .op = &ops[i],
           .bytes = own.bytes,
           .count = own.count,
+          .alg_bytes = own.alg_bytes,
           .group = own.group,
           .collective = ops[i].role == "communication" && own.sends_to.empty() && own.receives_from.empty(),
           .sends_to = std::move(peers.sends_to),

@@ -18,6 +18,7 @@ struct Track {
   const trace::Op* op = nullptr;  // the lead's row; the members below are this rank's
   std::int64_t bytes = 0;
   std::int64_t count = 0;
+  double alg_bytes = 0;
   int group = 0;
   bool collective = false;  // it involves its whole group, and has no peers of its own
   std::vector<int> sends_to;
@@ -63,8 +64,8 @@ struct TimelineVisitor {
   std::vector<std::string_view> tables;
   /// Each column costs time in every file, so a visitor may do without some of these. An event always has its
   /// iteration, start and duration.
-  std::vector<std::string_view> columns = {"ops/bytes",         "ops/count", "ops/group", "ops/sends_to",
-                                           "ops/receives_from", "events",    "batches"};
+  std::vector<std::string_view> columns = {"ops/bytes",    "ops/count",         "ops/alg_bytes", "ops/group",
+                                           "ops/sends_to", "ops/receives_from", "events",        "batches"};
   /// Leaves empty the tracks of lanes that ran alone.
   bool together_only = false;
   /// `rank` keeps nothing for each rank, so a large job's points need not come a few at a time.

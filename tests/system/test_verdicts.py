@@ -202,6 +202,26 @@ def test_a_matrix_counts_every_visit_of_a_byte(crosstalk: Crosstalk, link: str, 
     assert shown and float(shown[1]) == pytest.approx(expected, rel=0.02)
 
 
+@pytest.mark.parametrize(
+    ("keys", "messages"),
+    [
+        ('kind = "exchange"', 1),
+        ('kind = "exchange", aggregate = 4, chunks = 2', 4),
+        ('kind = "exchange", both_ways = true', 2),  # both neighbours are the same rank
+        ('kind = "sendrecv", aggregate = 3', 3),
+        ('kind = "pingpong"', 2),
+    ],
+)
+def test_a_matrix_counts_every_message_of_a_link(crosstalk: Crosstalk, keys: str, messages: int) -> None:
+    op = f'{{ name = "x", lane = "a", size = "64KiB", {keys} }}'
+    text = f'format = 1\nop = [{op}]\nverdict = [{{ kind = "matrix" }}]\n'
+    folder = crosstalk.measure(write(crosstalk, text), "--iterations", 6, ranks=2)
+
+    slower_us = max(row["time_us"] for row in crosstalk.summary(folder, "--per-rank"))
+    shown = re.search(r"0 - ([\d.]+)", verdicts(crosstalk, folder))
+    assert shown and float(shown[1]) == pytest.approx(messages * 2**16 / slower_us / 1000, rel=0.02)
+
+
 def test_a_misspelt_verdict_is_refused_before_the_run(crosstalk: Crosstalk) -> None:
     text = (ROOT / "configs" / "overlap.toml").read_text().replace("setting=default", "setting=defualt")
     result = crosstalk("plan", write(crosstalk, text), "--ranks", 2, status=2)

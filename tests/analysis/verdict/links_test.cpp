@@ -21,6 +21,7 @@ OpSpec send(int from, const std::vector<int>& targets, std::int64_t ns, std::str
   op.op.args = fmt::format(R"({{"pattern":"{}","from":{},"to":0}})", pattern, from);
   op.on_rank = [=](int rank, trace::Op& row) {
     row.sends_to = rank == from ? fmt::format("{}", targets) : "[]";
+    if (rank == from) row.alg_bytes *= static_cast<double>(targets.size());
     row.receives_from = receives(rank) ? fmt::format("[{}]", from) : "[]";
   };
   return op;
@@ -58,6 +59,12 @@ TEST(Links, OneToAllIsASum) {
   const auto cells = analysis::link_matrices(study.run(across_pairs), "test").at(0).cells;
   ASSERT_EQ(cells.size(), 1);
   EXPECT_THAT(cells[0], testing::FieldsAre(1, analysis::LinkMatrix::all, 200, std::nullopt));
+}
+
+TEST(Links, AGridHasNoFigureForOneLink) {
+  Study study(3);
+  study.add("from=1 to=0", {send(1, {0, 2}, 10 * us, "grid2d")});
+  EXPECT_THAT(analysis::link_matrices(study.run(across_pairs), "test"), testing::IsEmpty());
 }
 
 TEST(Links, HostLinksAndLatenciesHaveAColumnForEachDevice) {

@@ -51,6 +51,7 @@ OpSpec host_copy(std::string name, std::string_view memory, bool out, std::int64
   OpSpec copy = compute(std::move(name), std::move(duration));
   copy.op.kind = copy.op.role = "copy";
   copy.op.bytes = bytes;
+  copy.op.alg_bytes = static_cast<double>(bytes);
   copy.op.args =
       fmt::format(R"({{"from":"{}","to":"{}"}})", out ? "device" : memory, out ? memory : "device");
   return copy;
