@@ -50,6 +50,9 @@ std::string change_of_method(const Subject& base, const Subject& next) {
   std::vector<std::string> notes;
   if (!was.empty() && !is.empty())
     notes.push_back(fmt::format("{} -> {}", fmt::join(was, " "), fmt::join(is, " ")));
+  // A scenario's text can change its work, and the user may want to know what that gains.
+  if (base.keys[0] == next.keys[0] && !base.imported && base.work != next.work)
+    notes.emplace_back("other bytes, elements or flops");
   if (base.throttled) notes.emplace_back("base throttled");
   if (next.throttled) notes.emplace_back("new throttled");
   return fmt::to_string(fmt::join(notes, "; "));

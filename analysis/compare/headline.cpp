@@ -53,8 +53,10 @@ Headline headline_of(const analysis::Run& run, PointSamples& samples) {
   const auto time = headline.single_op ? &SummaryRow::time_us : &SummaryRow::iteration_us;
   const SummaryRow& slowest = *std::ranges::max_element(rows, {}, time);
   if (slowest.*time > 0) {
-    headline.timing = {*(slowest.*time),
-                       headline.single_op ? slowest.time_interval_us : slowest.iteration_interval_us};
+    const double calls = headline.single_op ? slowest.calls : 1;
+    auto interval = headline.single_op ? slowest.time_interval_us : slowest.iteration_interval_us;
+    if (interval) interval = {interval->low / calls, interval->high / calls};
+    headline.timing = {*(slowest.*time) / calls, interval};
   }
   return headline;
 }

@@ -21,8 +21,8 @@ struct Headline {
   std::vector<analysis::SummaryRow> rows;  // never empty
   bool single_op = false;
   int ranks = 0;  // that ran it: a run of imported logs can hold tests of different sizes
-  /// In microseconds: the op's time in its slowest group, or with several ops the iteration's. None unless
-  /// ok.
+  /// In microseconds: one call of the op in its slowest group, as in nccl-tests, or with several ops the
+  /// iteration. None unless ok.
   std::optional<Timing> timing;
   /// `match` sizes a load anew in each launch, so a point that has one is not fixed work. If the lane of the
   /// matched op also ran alone, that stands for the point, and is named here.

@@ -52,8 +52,10 @@ void add_collective_keys(const Run& run, const Headline& headline, Subject& subj
                    takes_root(row.kind) ? args.value("root", 0) : 0,
                    settings.value("pacing", "") == "isolated"})
           .dump();
-  subject.keys[1] = fmt::format("{} {} {} {}", subject.keys[2], row.via, settings.value("graph", false),
-                                args.value("aggregate", 1));
+  const std::array methods{fmt::format("graph={}", settings.value("graph", false)),
+                           fmt::format("aggregate={}", args.value("aggregate", 1))};
+  subject.methods.insert(methods.begin(), methods.end());
+  subject.keys[1] = fmt::format("{} {} {}", subject.keys[2], row.via, fmt::join(methods, " "));
 }
 
 Subject subject_of(const Run& run, const Headline& headline, const std::string& hosts,
@@ -87,6 +89,8 @@ Subject subject_of(const Run& run, const Headline& headline, const std::string& 
   for (const analysis::SummaryRow& row : headline.rows) {
     subject.throttled = subject.throttled || row.throttled;
     if (!row.via.empty()) subject.methods.insert("via=" + row.via);
+    subject.methods.insert("pacing=" + row.pacing);
+    if (row.role == "communication") subject.methods.insert(fmt::format("group_size={}", row.group_size));
     // A value may hold spaces, so only a word with "=" starts another.
     std::string method;
     for (const std::string_view word : split(row.detail, ' ')) {

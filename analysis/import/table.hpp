@@ -1,24 +1,16 @@
 #pragma once
 
-#include <charconv>
 #include <optional>
 #include <span>
 #include <string_view>
 #include <vector>
 
 #include "analysis/import/log.hpp"
+#include "core/text.hpp"
 
 namespace crosstalk::logs {
 
 using Words = std::span<const std::string_view>;
-
-/// An integer that is all of `word`.
-template <class Integer>
-std::optional<Integer> read_integer(std::string_view word) {
-  Integer value = 0;
-  const auto [end, error] = std::from_chars(word.begin(), word.end(), value);
-  return error == std::errc() && end == word.end() ? std::optional(value) : std::nullopt;
-}
 
 /// The layout of a result table, which differs by version, collective and flags, as its header gives it.
 class Table {

@@ -99,7 +99,7 @@ class TextReader {
       test_with(Part::name).kind = program_kind(*name);
     } else if (words[0] == "nThread") {
       read_options(text);
-    } else if (text.starts_with("Blocking Enabled") && !tests_.empty()) {
+    } else if ((text.starts_with("Blocking Enabled") || text.starts_with("Isolated:")) && !tests_.empty()) {
       tests_.back().options["blocking"] = 1;
     } else if (const auto gpu = words[0] == "Rank" ? read_gpu(words) : std::nullopt) {
       const bool listing = !tests_.empty() && part_ == Part::gpus;

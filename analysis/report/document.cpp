@@ -31,6 +31,7 @@ Json row_json(const SummaryRow& row) {
                   {"role", row.role},
                   {"via", row.via},
                   {"bytes", row.bytes},
+                  {"calls", row.calls > 1 ? Json(row.calls) : Json()},
                   {"group", row.group ? Json(*row.group) : Json()},
                   {"route", row.route},
                   {"samples", row.samples},

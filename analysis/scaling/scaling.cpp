@@ -309,7 +309,7 @@ class Collector {
                                         params, headline.ranks, setup.hosts, mover->shared_gpu);
     sweeps_.at(key, {{mover->scenario, label, setup.name, headline.ranks, setup.hosts}})
         .times_by_bytes[mover->bytes]
-        .push_back(*mover->time_us);
+        .push_back(*mover->time_us / mover->calls);
   }
 
   Options options_;

@@ -52,7 +52,7 @@ std::map<std::size_t, Crew> crews_of(const analysis::Run& run) {
   return crews;
 }
 
-/// Options of nccl-tests, which are not among an imported point's parameters.
+/// Options of nccl-tests and of `coll`, which are not among their points' parameters.
 void add_options(const analysis::Run& run, std::uint32_t point, std::vector<std::string>& words) {
   auto settings = json_fields(run.points()[point].settings);
   if (settings["graph"] == "true") words.emplace_back("graph");
@@ -77,7 +77,7 @@ std::vector<Setup> setups(const analysis::Run& run) {
     const auto launch = static_cast<std::size_t>(run.points()[point].launch);
     const Crew& crew = crews[imported ? point : launch];
     std::vector<std::string> words{fmt::to_string(fmt::join(crew.models, " + "))};
-    if (imported) add_options(run, point, words);
+    if (imported || run.points()[point].scenario == "coll") add_options(run, point, words);
     for (const std::string& fault : faults[launch]) words.push_back("injected " + fault);
     found.push_back({fmt::to_string(fmt::join(words, ", ")), static_cast<int>(crew.hosts.size())});
   }

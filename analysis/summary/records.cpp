@@ -57,6 +57,7 @@ void record_fields(const SummaryRow& row, bool json, bool per_rank, Put put) {
   out.text("lane", row.lane);
   out.text("via", row.via);
   out.whole("bytes", row.bytes);
+  out.whole("calls", row.calls);
   out.whole("ranks", row.ranks);
   out.whole("ranks_present", row.ranks_present);
   out.whole("group", row.group);

@@ -9,6 +9,7 @@
 #include <tuple>
 
 #include "analysis/summary/json_fields.hpp"
+#include "core/text.hpp"
 
 namespace crosstalk::analysis {
 namespace {
@@ -70,6 +71,9 @@ void describe_op(SummaryRow& row, const OpSamples& samples) {
   row.role = op.role;
   row.via = op.via;
   row.bytes = op.bytes;
+  // A log gives the time of one call, however many were grouped.
+  if (op.role == "communication" && row.backend != "imported")
+    row.calls = std::max(1, read_integer<int>(json_fields(op.args)["aggregate"]).value_or(1));
   if (samples.split) row.group = op.group;
   row.group_size = op.group_size;
   const auto add_word = [](std::string& text, const std::string& word) {

@@ -24,6 +24,7 @@ struct SummaryRow {
   std::string role;
   std::string via;
   std::int64_t bytes = 0;
+  int calls = 1;             // of `bytes` each, that its times cover
   int ranks = 0;             // of the job
   int ranks_present = 0;     // whose files hold the point
   std::optional<int> rank;   // in the per-rank view

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <charconv>
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -11,6 +13,14 @@ std::string_view trim(std::string_view text);
 std::string lower(std::string_view text);
 /// The pieces between separators, empty ones too. They point into `text`.
 std::vector<std::string_view> split(std::string_view text, char separator);
+
+/// An integer that is all of `word`.
+template <class Integer>
+std::optional<Integer> read_integer(std::string_view word) {
+  Integer value = 0;
+  const auto [end, error] = std::from_chars(word.begin(), word.end(), value);
+  return error == std::errc() && end == word.end() ? std::optional(value) : std::nullopt;
+}
 
 /// "did you mean 'x'?" for the nearest known word if one is near, otherwise "use one of: a, b, c".
 std::string suggest(std::string_view word, const std::vector<std::string_view>& known);

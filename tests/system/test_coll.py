@@ -1,5 +1,6 @@
 """`coll`, with inputs that have gone wrong for users of nccl-tests."""
 
+import json
 from operator import itemgetter
 from statistics import mean, median
 
@@ -158,6 +159,34 @@ def test_the_table_imports_as_a_log_of_nccl_tests(crosstalk, tmp_path):
     times = [row["time_us"] for row in crosstalk.summary(tmp_path / "imported") if row["status"] == "ok"]
     printed = [float(row[column]) for row in table(result) for column in (5, 9)]
     assert times == pytest.approx(printed, rel=0.001)
+
+
+@pytest.mark.parametrize("options", ["-m 4", "-z 1", "-m 3 -z 1"])
+def test_a_run_and_its_own_log_give_the_same_analysis(crosstalk, tmp_path, options):
+    flags = ("-b", "1K", "-e", "4M", "-f", 8, "-a", 3, *options.split(), "--output", "run")
+    (tmp_path / "sweep.log").write_text(crosstalk("coll", "all_reduce", *flags, *QUICK, ranks=2).stdout)
+    crosstalk("import", "sweep.log", "-o", "log")
+    points = json.loads(crosstalk("compare", "log", "run", "--format", "json").stdout)["points"]
+    assert [point["change"] for point in points] == pytest.approx([0] * 10, abs=0.01)
+
+    def fitted_times(folder):
+        fits = json.loads(crosstalk("scaling", folder, "--format", "json").stdout)["fits"]
+        return [size["time_us"] for fit in fits for size in fit["sizes"]]
+
+    assert len(fitted_times("run")) == 10
+    assert fitted_times("run") == pytest.approx(fitted_times("log"), rel=0.01)
+
+
+def test_analysis_tells_runs_with_other_options_apart(crosstalk):
+    flags = ("coll", "all_reduce", "-b", "1K", "-e", "1K", *QUICK)
+    crosstalk(*flags, "--output", "plain", ranks=2)
+    crosstalk(*flags, "-m", 4, "-z", 1, "--output", "other", ranks=2)
+    crosstalk(*flags, "-z", 1, "--output", "larger", ranks=3)
+    assert "time of 4 calls" in crosstalk("summary", "other").stdout
+    changes = "aggregate=1 pacing=joined -> aggregate=4 pacing=isolated; other bytes"
+    assert changes in crosstalk("compare", "plain", "other", status=None).stdout
+    result = crosstalk("scaling", "plain", "larger", status=None)
+    assert "share no curve" in result.stdout + result.stderr
 
 
 @pytest.mark.parametrize("ranks", [1, 3])

@@ -5,7 +5,7 @@ function pointsTable(points) {
   const notes = ({ point, row }) => [
     point.reason, row.group != null && `slowest group: ${row.group}`, point.isolated && "one op at a time",
     point.throttled && "GPU throttled", point.partition && "on a partition", point.stop === "budget" && "budget ended",
-    row.route,
+    row.calls && `time of ${row.calls} calls`, row.route,
   ].filter(Boolean).join("; ");
   const column = (heading, key, format) => [heading, ({ row }) => row[key] != null && format(row[key])];
   const interval = ([, low, high]) => low != null && `${formatTime(low)} to ${formatTime(high)}`;
