@@ -6,6 +6,7 @@
 
 #include "analysis/summary/means.hpp"
 #include "analysis/summary/merge.hpp"
+#include "core/order_stats.hpp"
 
 namespace crosstalk::analysis {
 
@@ -87,6 +88,30 @@ const OpSamples* PointSamples::op(std::string_view name, std::string_view varian
     return samples.op.name == name && samples.op.variant == variant;
   });
   return found == ops.end() ? nullptr : &*found;
+}
+
+void keep_slowest_groups(PointSamples& samples) {
+  const auto time = [](const OpSamples& op) { return op.slowest_ns.empty() ? 0 : median(op.slowest_ns); };
+  std::vector<OpSamples> kept;
+  for (OpSamples& group : samples.ops) {
+    if (kept.empty() || kept.back().row != group.row) {
+      kept.push_back(std::move(group));
+    } else if (time(group) > time(kept.back())) {
+      kept.back() = std::move(group);
+    }
+  }
+  samples.ops = std::move(kept);
+}
+
+std::vector<double> summed_times(const PointSamples& samples,
+                                 const std::function<bool(const trace::Op&)>& chosen) {
+  std::vector<double> sums;
+  for (const OpSamples& op : samples.ops) {
+    if (op.slowest_ns.empty() || !chosen(op.op)) continue;
+    sums.resize(sums.empty() ? op.slowest_ns.size() : std::min(sums.size(), op.slowest_ns.size()));
+    for (std::size_t i = 0; i < sums.size(); ++i) sums[i] += op.slowest_ns[i];
+  }
+  return sums;
 }
 
 void visit_samples(const Run& run, trace::Range points, const std::function<void(PointSamples&)>& visit) {

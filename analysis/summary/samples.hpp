@@ -49,6 +49,12 @@ struct PointSamples {
   [[nodiscard]] const OpSamples* op(std::string_view name, std::string_view variant = "") const;
 };
 
+/// Leaves one entry for each op and variant: the group with the longest median.
+void keep_slowest_groups(PointSamples& samples);
+/// In each traced iteration, the sum of the chosen ops' slowest times.
+std::vector<double> summed_times(const PointSamples& samples,
+                                 const std::function<bool(const trace::Op&)>& chosen);
+
 /// Calls `visit` for each point in order, whatever its status, in bounded memory. The run keeps the first
 /// 64 MB of samples for later calls, which must come from one thread. Any other call reads every rank's file,
 /// so ask for many points at once.

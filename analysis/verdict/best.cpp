@@ -5,10 +5,12 @@
 
 #include <algorithm>
 
+#include "analysis/summary/summary.hpp"
 #include "analysis/verdict/buckets.hpp"
 #include "analysis/verdict/critical_path.hpp"
 #include "analysis/verdict/judges.hpp"
 #include "analysis/verdict/ranking.hpp"
+#include "analysis/verdict/stages.hpp"
 #include "analysis/verdict/wording.hpp"
 #include "core/units.hpp"
 
@@ -31,6 +33,13 @@ struct Decision {
   [[nodiscard]] Figure gain() const { return gain_figure(winner_time, default_time); }
   [[nodiscard]] bool default_lost() const {
     return outcome == Outcome::won || outcome == Outcome::confirmed || outcome == Outcome::unconfirmed;
+  }
+  /// The two that the verdict sets against each other, if it does.
+  [[nodiscard]] std::optional<std::pair<const Measured*, const Measured*>> winner_and_loser() const {
+    if (default_lost()) return {{&winner(), &first()}};
+    if (outcome != Outcome::default_leads) return {};
+    const auto slowest = std::ranges::max_element(times, {}, &Figure::value) - times.begin();
+    return {{&first(), contest.points[static_cast<std::size_t>(slowest)]}};
   }
 };
 
@@ -85,8 +94,10 @@ class BestJudge {
 
   [[nodiscard]] std::vector<double> samples(const Measured& point) const {
     if (keys_.text("op").empty()) return iteration_times(point.samples);
-    const OpSamples* op = point.samples.op(keys_.text("op"));
-    return op == nullptr ? std::vector<double>{} : op->slowest_ns;
+    const std::string wanted = keys_.text("op");
+    return summed_times(point.samples, [&](const trace::Op& op) {
+      return op.variant.empty() && (op.name == wanted || copy_stem(op.name) == wanted);
+    });
   }
 
   [[nodiscard]] Decision decide(Contest contest) const {
@@ -255,29 +266,41 @@ class BestJudge {
     for (const auto& [text, some] : alike) conclude(verdict, scope_text(some, all), text, text);
   }
 
-  /// The sum of a column over the ops of an iteration, or over those that compete.
-  [[nodiscard]] double work(const Measured& point, double trace::Op::* column) const {
-    if (!keys_.text("op").empty()) return point.samples.op(keys_.text("op"))->op.*column;
+  /// The sum of a figure over the ops of an iteration, or of the one that competes.
+  [[nodiscard]] double work(const StageTotals& stages, double StageTotal::* figure) const {
+    const std::string wanted = keys_.text("op");
     double sum = 0;
-    for (const OpSamples& each : point.samples.ops) sum += each.op.variant.empty() ? each.op.*column : 0;
+    for (const auto& [op, total] : stages)
+      sum += wanted.empty() || op == copy_stem(wanted) ? total.*figure : 0;
     return sum;
   }
 
   /// A setting that does less is quicker, but no better.
   void add_unequal_work(Verdict& verdict) const {
+    std::vector<std::uint32_t> rows;
     for (const Decision& decision : decisions_) {
-      if (!decision.default_lost()) continue;
-      for (const auto& [column, unit] :
-           {std::pair(&trace::Op::alg_bytes, "bytes"), std::pair(&trace::Op::flops, "flops")}) {
-        const double less = work(decision.winner(), column);
-        const double more = work(decision.first(), column);
+      if (const auto pair = decision.winner_and_loser())
+        rows.insert(rows.end(), {pair->first->row, pair->second->row});
+    }
+    std::ranges::sort(rows);
+    const std::vector<StageTotals> totals = stage_totals(sweep_.run(), rows);
+    const auto of = [&](const Measured* point) -> const StageTotals& {
+      return totals[static_cast<std::size_t>(std::ranges::lower_bound(rows, point->row) - rows.begin())];
+    };
+    for (const Decision& decision : decisions_) {
+      const auto pair = decision.winner_and_loser();
+      if (!pair) continue;
+      for (const auto& [figure, unit] :
+           {std::pair(&StageTotal::bytes, "bytes"), std::pair(&StageTotal::flops, "flops")}) {
+        const double less = work(of(pair->first), figure);
+        const double more = work(of(pair->second), figure);
         if (less * (1 + margin_) >= more) continue;
         const std::string where = decision.contest.place.label();
         verdict.sentences.push_back(
             fmt::format("The winner does less work{}: {} has {} of the {} of {}. Keep the totals equal for a "
                         "fair contest.",
-                        where.empty() ? "" : " at " + where, name(decision.winner()),
-                        percent_text(less / more), unit, name(decision.first())));
+                        where.empty() ? "" : " at " + where, name(*pair->first), percent_text(less / more),
+                        unit, name(*pair->second)));
         return;
       }
     }

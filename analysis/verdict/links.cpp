@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cstdlib>
 #include <map>
+#include <set>
 
 #include "analysis/summary/summary.hpp"
 #include "analysis/verdict/buckets.hpp"
@@ -73,6 +74,7 @@ struct LinkOp {
   const trace::Op* op = nullptr;
   int devices = 1;  // in a rank
   std::map<int, LinkEnd> ends;
+  std::map<int, std::set<int>> groups;  // the devices of each, idle ones too
 };
 
 using LinkOps = Buckets<std::string, LinkOp>;
@@ -105,11 +107,12 @@ void add_link_ends(LinkOps& ops, const Timeline& timeline) {
   const bool any_single = std::ranges::any_of(timeline.tracks, single);
   for (const Track& track : timeline.tracks) {
     if (!measures_links(track) || !track.together() || (any_single && !single(track))) continue;
-    const std::vector<double> times = link_times(timeline, track);
-    if (times.empty()) continue;
     LinkOp& op = ops[track.op->name];
     op.op = track.op;
     op.devices = timeline.devices;
+    op.groups[track.group].insert(timeline.device_of(track));
+    const std::vector<double> times = link_times(timeline, track);
+    if (times.empty()) continue;
     const auto links = std::max<std::size_t>({1, track.sends_to.size(), track.receives_from.size()});
     op.ends[timeline.device_of(track)] = {std::max(1.0, median(times)),
                                           track.alg_bytes / static_cast<double>(links),
@@ -117,26 +120,47 @@ void add_link_ends(LinkOps& ops, const Timeline& timeline) {
   }
 }
 
-/// A transfer lasts until both of its ends are done. One to or from all devices is given as a sum.
-std::vector<LinkMatrix::Cell> exchange_cells(const LinkOp& op) {
-  std::vector<LinkMatrix::Cell> cells;
-  double bytes = 0;
-  double longest = 0;
-  const std::string pattern = Fields(op.op->args).text("pattern");
-  const auto hub = static_cast<int>(Fields(op.op->args).number(pattern == "fan-out" ? "from" : "to"));
-  for (const auto& [from, sender] : op.ends) {
-    for (const int to : sender.sends_to) {
-      const auto receiver = op.ends.find(to);
-      if (receiver == op.ends.end()) continue;
-      const double ns = std::max(sender.ns, receiver->second.ns);
-      cells.push_back({from, to, sender.bytes / ns});
-      longest = std::max(longest, ns);
-      if ((pattern == "fan-out" ? from : to) == hub) bytes += sender.bytes;
+/// Calls `visit(from, to, bytes, ns)` for each link out of `senders`. A transfer lasts until both ends are
+/// done.
+template <class Visit>
+void visit_links(const LinkOp& op, const std::set<int>& senders, Visit visit) {
+  for (const int from : senders) {
+    const auto sender = op.ends.find(from);
+    if (sender == op.ends.end()) continue;
+    for (const int to : sender->second.sends_to) {
+      if (const auto receiver = op.ends.find(to); receiver != op.ends.end())
+        visit(from, to, sender->second.bytes, std::max(sender->second.ns, receiver->second.ns));
     }
   }
-  if (!pattern.starts_with("fan-") || cells.empty()) return cells;
-  if (pattern == "fan-out") return {{hub, LinkMatrix::all, bytes / longest}};
-  return {{LinkMatrix::all, hub, bytes / longest}};
+}
+
+/// A transfer to or from all devices of a group is given as a sum.
+std::vector<LinkMatrix::Cell> exchange_cells(const LinkOp& op) {
+  const Fields args(op.op->args);
+  const bool fans = args.text("pattern").starts_with("fan-");
+  const bool outward = args.text("pattern") == "fan-out";
+  const auto hub_in_group = static_cast<int>(args.number(outward ? "from" : "to"));
+  std::vector<LinkMatrix::Cell> cells;
+  for (const auto& [group, members] : op.groups) {
+    if (!fans) {
+      visit_links(op, members, [&](int from, int to, double bytes, double ns) {
+        cells.push_back({from, to, bytes / ns});
+      });
+      continue;
+    }
+    const bool split = op.groups.size() > 1;
+    if (split && hub_in_group >= std::ssize(members)) continue;
+    const int hub = split ? *std::next(members.begin(), hub_in_group) : hub_in_group;
+    double sum = 0;
+    double longest = 0;
+    visit_links(op, members, [&](int from, int to, double bytes, double ns) {
+      longest = std::max(longest, ns);
+      if ((outward ? from : to) == hub) sum += bytes;
+    });
+    if (sum > 0)
+      cells.push_back({outward ? hub : LinkMatrix::all, outward ? LinkMatrix::all : hub, sum / longest});
+  }
+  return cells;
 }
 
 std::vector<LinkMatrix::Cell> link_cells(const LinkOp& op) {

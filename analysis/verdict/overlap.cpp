@@ -42,13 +42,12 @@ std::optional<Sides> sides_of(std::span<const trace::Op> ops, const PointSamples
 
 /// The time of the lanes' ops in each traced iteration, together and alone, as a slowdown.
 std::optional<Figure> slowdown_of(const PointSamples& samples, const Names& lanes) {
-  std::vector<std::vector<double>> series(2);
-  for (const OpSamples& op : samples.ops) {
-    if (std::ranges::count(lanes, op.op.lane) == 0 || op.slowest_ns.empty()) continue;
-    std::vector<double>& sums = series[op.op.variant.empty() ? 0 : 1];
-    sums.resize(sums.empty() ? op.slowest_ns.size() : std::min(sums.size(), op.slowest_ns.size()));
-    for (std::size_t i = 0; i < sums.size(); ++i) sums[i] += op.slowest_ns[i];
-  }
+  const auto sums = [&](bool together) {
+    return summed_times(samples, [&](const trace::Op& op) {
+      return op.variant.empty() == together && std::ranges::count(lanes, op.lane) > 0;
+    });
+  };
+  const std::vector<std::vector<double>> series{sums(true), sums(false)};
   if (series[0].empty() || series[1].empty()) return std::nullopt;
   return derived_figure(series, [](std::span<const double> times) { return (times[0] / times[1]) - 1; });
 }

@@ -11,6 +11,7 @@
 #include "analysis/verdict/critical_path.hpp"
 #include "analysis/verdict/judges.hpp"
 #include "analysis/verdict/ranking.hpp"
+#include "analysis/verdict/stages.hpp"
 #include "analysis/verdict/wording.hpp"
 #include "core/units.hpp"
 
@@ -60,14 +61,20 @@ using Layouts = std::map<const Measured*, Layout>;
 Layouts read_layouts(const Sweep& sweep) {
   Layouts layouts;
   const auto paths = critical_paths(sweep.run(), sweep.rows());
+  const auto totals = stage_totals(sweep.run(), sweep.rows());
   for (std::size_t i = 0; i < paths.size(); ++i) {
     Layout& layout = layouts[&sweep.points()[i]];
     layout.path = paths[i];
+    std::map<std::string, double> copies;
     for (const OpSamples& op : sweep.points()[i].samples.ops) {
-      if (op.op.variant.empty() && !op.slowest_ns.empty()) {
-        layout.stage_ns[std::string(copy_stem(op.op.name))] += median(op.slowest_ns);
-      }
+      if (!op.op.variant.empty() || op.slowest_ns.empty()) continue;
+      const std::string name(copy_stem(op.op.name));
+      layout.stage_ns[name] += median(op.slowest_ns);
+      ++copies[name];
     }
+    // In a staggered loop, a device runs only some of the copies.
+    for (const auto& [name, total] : totals[i])
+      layout.stage_ns[name] *= total.ops / std::max(total.ops, copies[name]);
   }
   visit_timelines(sweep.run(), sweep.rows(), {.rank = [&](std::size_t i, Timeline& timeline) {
                     layouts[&sweep.points()[i]].add(timeline);

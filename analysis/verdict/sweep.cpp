@@ -48,6 +48,7 @@ Sweep::Sweep(const Run& run, std::string_view scenario, const Names& where) : ru
     if (!std::ranges::binary_search(chosen, row)) return;
     const trace::Point& point = run.points()[row];
     if (point.status == "ok" && !iteration_times(samples).empty()) {
+      keep_slowest_groups(samples);
       (point.follow_up == 0 ? points_ : follow_ups_)
           .push_back({row, Place::parse(point.label), std::move(samples)});
     } else if (point.follow_up == 0) {

@@ -25,7 +25,7 @@ struct NoVerdict : std::runtime_error {
 struct Measured {
   std::uint32_t row = 0;
   Place place;
-  PointSamples samples;
+  PointSamples samples;  // of each op, only its slowest group
 };
 
 /// Points that differ only on the axes under comparison, in the order of the sweep.

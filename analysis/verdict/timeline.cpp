@@ -55,6 +55,7 @@ class TimelineSorter {
           .bytes = own.bytes,
           .count = own.count,
           .alg_bytes = own.alg_bytes,
+          .flops = own.flops,
           .group = own.group,
           .collective = ops[i].role == "communication" && own.sends_to.empty() && own.receives_from.empty(),
           .sends_to = std::move(peers.sends_to),

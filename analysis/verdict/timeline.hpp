@@ -19,6 +19,7 @@ struct Track {
   std::int64_t bytes = 0;
   std::int64_t count = 0;
   double alg_bytes = 0;
+  double flops = 0;
   int group = 0;
   bool collective = false;  // it involves its whole group, and has no peers of its own
   std::vector<int> sends_to;

@@ -8,6 +8,7 @@
 #include "analysis/summary/summary.hpp"
 #include "analysis/verdict/buckets.hpp"
 #include "analysis/verdict/judges.hpp"
+#include "analysis/verdict/stages.hpp"
 #include "analysis/verdict/wording.hpp"
 #include "core/units.hpp"
 
@@ -30,12 +31,12 @@ struct TimerAudit {
   std::optional<Figure> bias_ns;  // on the first op of known length
 };
 
-TimerAudit read_timers(const Measured& point) {
+TimerAudit read_timers(const Measured& point, const StageTotals& stages) {
   TimerAudit audit{&point};
   double ops = 0;
+  for (const auto& [name, total] : stages) ops += total.ops;
   for (const OpSamples& op : point.samples.ops) {
     if (!op.op.variant.empty() || op.slowest_ns.empty()) continue;
-    ++ops;
     TimerReading& reading = audit.readings[std::string(copy_stem(op.op.name))];
     reading.op = &op.op;
     reading.ns.insert(reading.ns.end(), op.slowest_ns.begin(), op.slowest_ns.end());
@@ -122,7 +123,8 @@ void name_least(Verdict& verdict, std::span<const TimerAudit> audits,
 
 Verdict judge_timers(const Sweep& sweep, const Args& /*keys*/) {
   std::vector<TimerAudit> audits;
-  std::ranges::transform(sweep.points(), std::back_inserter(audits), read_timers);
+  std::ranges::transform(sweep.points(), stage_totals(sweep.run(), sweep.rows()), std::back_inserter(audits),
+                         read_timers);
   std::erase_if(audits, [](const TimerAudit& audit) { return audit.timers.empty(); });
   if (audits.empty()) throw NoVerdict("No verdict: no op was traced.");
 

@@ -44,6 +44,32 @@ TEST(Best, SaysWhenTheWinnerDoesLessWork) {
   EXPECT_THAT(divided.verdict(best_way), AllOf(says("way=b wins"), Not(says("less work"))));
 }
 
+TEST(Best, SaysWhenALeadingDefaultDoesLessWork) {
+  Study study(2);
+  study.add("way=a", {collective("sum", 1000, 50 * us)}).add("way=b", {collective("sum", 4000, 100 * us)});
+  EXPECT_THAT(study.verdict(best_way), says("way=a has 25% of the bytes of way=b"));
+}
+
+TEST(Best, WorkIsThatOfOneDevice) {
+  Study study(2);
+  study.add("way=a", {only_on(0, collective("sum.0", 1000, 100 * us)),
+                      only_on(1, collective("sum.1", 1000, 100 * us))});
+  study.add("way=b", {collective("sum", 1000, 50 * us)});
+  EXPECT_THAT(study.verdict(best_way), AllOf(says("way=b wins"), Not(says("less work"))));
+}
+
+TEST(Best, AnOpCountsWithItsCopiesAndInItsSlowestGroup) {
+  const std::string by_op = fmt::format(R"({},"op":"x")", best_way);
+  Study copies;
+  copies.add("way=a", {compute("x", 400 * us)})
+      .add("way=b", {compute("x.0", 100 * us), compute("x.1", 100 * us)});
+  EXPECT_THAT(copies.verdict(by_op), says("way=b wins: 50%"));
+  Study groups(4);
+  groups.add("way=a", {in_pairs(collective("x", 8, [](At at) { return at.rank < 2 ? 10 * us : 400 * us; }))});
+  groups.add("way=b", {collective("x", 8, 100 * us)});
+  EXPECT_THAT(groups.verdict(by_op), says("way=b wins: 75%"));
+}
+
 TEST(Best, ATieForFirstIsSaidAsATie) {
   Study study;
   study.add("way=a", {compute("work", 100 * us)}).add("way=b", {compute("work", 75 * us)});

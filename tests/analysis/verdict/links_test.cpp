@@ -61,6 +61,20 @@ TEST(Links, OneToAllIsASum) {
   EXPECT_THAT(cells[0], testing::FieldsAre(1, analysis::LinkMatrix::all, 200, std::nullopt));
 }
 
+TEST(Links, EachGroupHasItsOwnHub) {
+  OpSpec op = send(0, {}, 0, "fan-out");
+  op.duration = [](At at) { return at.rank < 2 ? 10 * us : 100 * us; };
+  op.on_rank = [](int rank, trace::Op& row) {
+    row.sends_to = row.receives_from = "[]";
+    (rank % 2 == 0 ? row.sends_to : row.receives_from) = fmt::format("[{}]", rank ^ 1);
+  };
+  Study study(4);
+  study.add("from=0 to=0", {in_pairs(op), compute("beside", us)});
+  EXPECT_THAT(analysis::link_matrices(study.run(across_pairs), "test").at(0).cells,
+              ElementsAre(testing::FieldsAre(0, analysis::LinkMatrix::all, 100, std::nullopt),
+                          testing::FieldsAre(2, analysis::LinkMatrix::all, 10, std::nullopt)));
+}
+
 TEST(Links, AGridHasNoFigureForOneLink) {
   Study study(3);
   study.add("from=1 to=0", {send(1, {0, 2}, 10 * us, "grid2d")});

@@ -248,6 +248,16 @@ TEST(Pipeline, SaysNoDifferenceWhenThereIsNone) {
   EXPECT_EQ(cell(verdict, 0, 0, "ideal"), "110 us");
 }
 
+TEST(Pipeline, AStageIsWhatOneDeviceRuns) {
+  Study study(4);
+  study.add("layout=split", {in_pairs(collective("x", 8, 100 * us))});
+  EXPECT_EQ(cell(study.verdict(by_layout), 0, 0, "ideal"), "100 us");
+  Study staggered(2);
+  staggered.add("layout=stages", {only_on(0, compute("k.0", 100 * us)), compute("k.1", 100 * us),
+                                  only_on(1, compute("k.2", 100 * us))});
+  EXPECT_EQ(cell(staggered.verdict(by_layout), 0, 0, "ideal"), "200 us");
+}
+
 TEST(Pipeline, ALayoutLosesOnlyIfItDoesSoAgain) {
   const std::string confirmed = std::string(by_layout) + R"(,"confirm":1)";
   Study study;

@@ -47,6 +47,20 @@ OpSpec on_lane(OpSpec op, std::string lane) {
   return op;
 }
 
+OpSpec only_on(int rank, OpSpec op) {
+  op.duration = [rank, duration = op.duration](At at) { return at.rank == rank ? duration(at) : -1; };
+  return op;
+}
+
+OpSpec in_pairs(OpSpec op) {
+  op.op.group_size = 2;
+  op.on_rank = [before = op.on_rank](int rank, trace::Op& row) {
+    if (before) before(rank, row);
+    row.group = rank / 2;
+  };
+  return op;
+}
+
 OpSpec host_copy(std::string name, std::string_view memory, bool out, std::int64_t bytes, Timing duration) {
   OpSpec copy = compute(std::move(name), std::move(duration));
   copy.op.kind = copy.op.role = "copy";

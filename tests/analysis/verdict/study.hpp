@@ -40,6 +40,9 @@ class Study {
 /// `ns`, give or take `spread` of it.
 Timing noisy(std::int64_t ns, double spread, std::uint64_t seed);
 OpSpec on_lane(OpSpec op, std::string lane);
+OpSpec only_on(int rank, OpSpec op);
+/// Split into ranks 0 and 1, 2 and 3, and so on.
+OpSpec in_pairs(OpSpec op);
 /// A copy between the device and the host's `memory`.
 OpSpec host_copy(std::string name, std::string_view memory, bool out, std::int64_t bytes, Timing duration);
 
