@@ -116,6 +116,21 @@ def test_every_chart_draws_offline_and_names_stay_text(browser, page):
     assert browser.problems == []
 
 
+def test_the_latency_chart_has_the_time_of_one_call(browser, page, crosstalk):
+    if without_plotly(page.read_text()) == page.read_text():
+        pytest.skip("built without Plotly.js")
+    flags = ("-b", "1K", "-e", "4K", "-f", 4, "-m", 8, "-n", 2, "--budget", 0, "--backend", "cpu")
+    crosstalk("coll", "all_reduce", *flags, "--output", "run", ranks=2)
+    crosstalk("report", "run", "-o", "run.html")
+    browser.open(crosstalk.cwd / "run.html")
+    drawn = browser.evaluate(
+        "[...document.querySelectorAll('figure')].find(f => f.innerText.includes('Latency against size'))"
+        ".querySelector('.js-plotly-plot').data.flatMap(line => line.y)"
+    )
+    expected = [row["time_us"] / 8 for row in crosstalk.summary(crosstalk.cwd / "run")]
+    assert sorted(drawn) == pytest.approx(sorted(expected), rel=1e-3)
+
+
 def test_a_narrow_distribution_keeps_its_samples_in_bars_that_show(browser, page):
     browser.open(page)
     bars = "barsOf({{from: 10, to: 14, counts: [1, 2, 3, 4]}}, {}).map(Object.values)"

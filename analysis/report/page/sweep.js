@@ -39,6 +39,9 @@ function rateEstimate(row, rate) {
   return low > 0 ? [row[rate], (row[rate] * time) / high, (row[rate] * time) / low] : [row[rate]];
 }
 
+/** A row's time covers all the calls that were aggregated, and its size only one. */
+const oneCall = (row) => row.time.map((time) => time / (row.calls ?? 1));
+
 function sizeCharts(curves, onClick) {
   const shown = curves.slice(0, mostCurves);
   const rows = shown.flatMap((curve) => curve.marks.map((mark) => mark.row));
@@ -62,8 +65,8 @@ function sizeCharts(curves, onClick) {
         layout: { xaxis, yaxis: { title: "GB/s", rangemode: "tozero" } },
       })),
       chart({ title: "Latency against size", caption, onClick }, () => ({
-        traces: lines((row) => row.time, formatTime),
-        layout: { xaxis, yaxis: timeAxis(rows.map((row) => row.time[0])) },
+        traces: lines(oneCall, formatTime),
+        layout: { xaxis, yaxis: timeAxis(rows.map((row) => oneCall(row)[0])) },
       }))),
     legend(shown.map(({ name }, i) => [name, colour(i)])),
     curves.length > shown.length && el("p.quiet", `The first ${shown.length} of ${curves.length} curves: narrow the choice above.`));
