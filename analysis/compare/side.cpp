@@ -53,7 +53,8 @@ void add_collective_keys(const Run& run, const Headline& headline, Subject& subj
                    settings.value("pacing", "") == "isolated"})
           .dump();
   const std::array methods{fmt::format("graph={}", settings.value("graph", false)),
-                           fmt::format("aggregate={}", args.value("aggregate", 1))};
+                           fmt::format("aggregate={}", args.value("aggregate", 1)),
+                           fmt::format("chunks={}", args.value("chunks", 1))};
   subject.methods.insert(methods.begin(), methods.end());
   subject.keys[1] = fmt::format("{} {} {}", subject.keys[2], row.via, fmt::join(methods, " "));
 }

@@ -56,13 +56,13 @@ std::string label_of(const ordered_json& params) {
 trace::Op op_of(const Test& test, const Identity& identity, const Outcome& outcome, ordered_json args) {
   args.erase("log");
   args.erase("kind");
-  args["via"] = "nccl";
+  args["via"] = test.via;
   args["aggregate"] = option_of(test, "aggregate", 1);
   trace::Op op{.name = identity.kind,
                .kind = identity.kind,
                .lane = "comm",
                .role = "communication",
-               .via = "nccl",
+               .via = test.via,
                .timer = "host",
                .args = json_text(args),
                .after = "[]",

@@ -48,10 +48,11 @@ struct Gpu {
 
 /// One start of one nccl-tests program.
 struct Test {
-  std::size_t line = 1;     // where it starts
-  std::string kind;         // "" if the log does not name the program
-  std::string echoed;       // the collective of a command line that was printed before the test
-  std::map<int, Gpu> gpus;  // by rank; pasted logs lack some or all
+  std::size_t line = 1;      // where it starts
+  std::string kind;          // "" if the log does not name the program
+  std::string echoed;        // the collective of a command line that was printed before the test
+  std::string via = "nccl";  // `crosstalk coll` has others
+  std::map<int, Gpu> gpus;   // by rank; pasted logs lack some or all
   std::map<std::string, std::int64_t>
       options;  // first, factor or step, iterations, aggregate, graph, blocking
   std::map<std::string, std::string> versions;

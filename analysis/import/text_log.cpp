@@ -143,6 +143,8 @@ class TextReader {
       tests_.back().failed_checks = std::max<std::int64_t>(count, text.ends_with("FAILED") ? 1 : 0);
       part_ = Part::footer;
       table_.reset();
+    } else if (text == "Transport: mpi" || text == "Transport: p2p") {
+      tests_.back().via = text.substr(text.find(' ') + 1);
     } else if (text.starts_with("Avg bus bandwidth") && text.ends_with("FAILED")) {
       fail(below_minimum);
     } else if (const auto name = after(text, "Collective test concluded:")) {

@@ -47,13 +47,28 @@ struct Sighting {
   const Run* run;
   const Headline* headline;
   int hosts;
+  std::string log;  // each imported one is a launch
+  double time_us;
 
   /// Times at one number of ranks are launches of one thing only if this is the same.
   [[nodiscard]] auto placement() const { return std::pair(hosts, headline->rows[0].shared_gpu); }
 };
+/// By ranks or by bytes.
+using Sightings = std::map<std::int64_t, std::vector<Sighting>>;
+
+/// Repeats within a launch, such as the cycles of a soak, count as their median.
+std::vector<double> launch_times(const std::vector<Sighting>& sightings) {
+  std::map<std::pair<const Run*, std::string_view>, std::vector<double>> repeats;
+  for (const Sighting& each : sightings) repeats[{each.run, each.log}].push_back(each.time_us);
+  std::vector<double> times;
+  times.reserve(repeats.size());
+  for (const auto& [launch, values] : repeats) times.push_back(median(values));
+  return times;
+}
+
 struct CurveData {
   Curve curve;
-  std::map<int, std::vector<Sighting>> by_ranks;
+  Sightings by_ranks;
   std::set<std::string> passes;  // of its sightings; several mean different work
 
   [[nodiscard]] bool placed_alike() const {
@@ -66,7 +81,7 @@ struct CurveData {
 };
 struct SweepData {
   Sweep sweep;
-  std::map<std::int64_t, std::vector<double>> times_by_bytes;
+  Sightings by_bytes;
 };
 
 /// `label` without the word "name=value". Only the name of a log, which comes before `kind`, can hold spaces.
@@ -146,15 +161,14 @@ Curve finish_curve(const CurveData& data, const Shares& known_shares, const Opti
   Curve curve = data.curve;
   std::vector<Observation> observed;
   for (const auto& [ranks, sightings] : data.by_ranks) {
-    std::vector<double> times;
+    const std::vector<double> times = launch_times(sightings);
     std::vector<double> shares;
     for (const Sighting& sighting : sightings) {
-      times.push_back(sighting.headline->timing.value_or(compare::Timing()).time);
       if (const auto share = known_shares.at(sighting.headline)) shares.push_back(*share);
     }
     observed.push_back({ranks, median(times)});
-    Step step = step_at(ranks, observed.back().time_us, curve.mode, static_cast<int>(observed[0].at),
-                        observed[0].time_us);
+    Step step = step_at(static_cast<int>(ranks), observed.back().time_us, curve.mode,
+                        static_cast<int>(observed[0].at), observed[0].time_us);
     step.launches = static_cast<int>(times.size());
     step.hosts = sightings[0].hosts;
     if (!shares.empty()) step.communication = median(shares);
@@ -175,12 +189,12 @@ Curve finish_curve(const CurveData& data, const Shares& known_shares, const Opti
   return curve;
 }
 
-/// A sentence for each run that differs from the base of a curve in more than its size.
-std::vector<std::string> differences_within(const std::vector<const CurveData*>& curves) {
+/// A sentence for each run that differs from the base of a curve or fit in more than its size.
+std::vector<std::string> differences_within(const std::vector<const Sightings*>& series) {
   std::set<std::pair<const Run*, const Run*>> pairs;
-  for (const CurveData* data : curves) {
-    const Run* base = data->by_ranks.begin()->second.front().run;
-    for (const auto& [ranks, sightings] : data->by_ranks) {
+  for (const Sightings* each : series) {
+    const Run* base = each->begin()->second.front().run;
+    for (const auto& [size, sightings] : *each) {
       for (const Sighting& sighting : sightings) {
         if (sighting.run != base) pairs.emplace(base, sighting.run);
       }
@@ -190,7 +204,7 @@ std::vector<std::string> differences_within(const std::vector<const CurveData*>&
   for (const auto& [base, other] : pairs) {
     const std::vector<std::string> differences = other_differences(*base, *other);
     if (differences.empty()) continue;
-    sentences.push_back(fmt::format("{} and {} share a curve, but differ in more than size: {}.",
+    sentences.push_back(fmt::format("{} and {} share a curve or fit, but differ in more than size: {}.",
                                     base->folder().string(), other->folder().string(),
                                     fmt::join(differences, "; ")));
   }
@@ -217,15 +231,19 @@ class Collector {
     matched_ = matched_ || !headline.lane_alone.empty();
     compare::Parameters params = parameters_.of(*headline.point);
     std::string label = headline.name();
-    if (run.backend() == "imported" && params.erase("log") > 0) label = without_param(label, "log");
+    Sighting sighting{&run, &headline, setup.hosts, "", headline.timing->time};
+    if (run.backend() == "imported" && params.contains("log")) {
+      sighting.log = params.extract("log").mapped();
+      label = without_param(label, "log");
+    }
     const Mode mode = options_.mode.value_or(mode_of(run.ops_of(rows[0].point)));
     const std::string key = fmt::format("{} {} {} {} {}", run.backend(), setup.name, rows[0].scenario, params,
                                         headline.lane_alone);
     CurveData& data = curves_.at(key, {{rows[0].scenario, label, setup.name, mode}});
     data.passes.insert(headline.passes);
-    data.by_ranks[headline.ranks].push_back({&run, &headline, setup.hosts});
+    data.by_ranks[headline.ranks].push_back(sighting);
     setups_.insert(setup.name);
-    add_size(run, headline, setup, params, label);
+    add_size(sighting, setup, params, label);
   }
 
   [[nodiscard]] Study finish() const {
@@ -246,19 +264,26 @@ class Collector {
       }
     }
     const Shares shares = communication_shares(drawn);
-    for (const CurveData* data : drawn) study.curves.push_back(finish_curve(*data, shares, options_));
-    study.notes = differences_within(drawn);
+    std::vector<const Sightings*> used;
+    for (const CurveData* data : drawn) {
+      study.curves.push_back(finish_curve(*data, shares, options_));
+      used.push_back(&data->by_ranks);
+    }
+    for (const SweepData& data : sweeps_.values()) {
+      std::vector<Observation> sizes;
+      sizes.reserve(data.by_bytes.size());
+      for (const auto& [bytes, sightings] : data.by_bytes)
+        sizes.push_back({bytes, median(launch_times(sightings))});
+      if (auto fit = fit_latency_bandwidth(sizes)) {
+        study.sweeps.emplace_back(data.sweep).fit = *std::move(fit);
+        used.push_back(&data.by_bytes);
+      }
+    }
+    study.notes = differences_within(used);
     study.notes.insert(study.notes.end(), parameters_.notes().begin(), parameters_.notes().end());
     if (setups_.size() > 1) {
       study.notes.push_back(
           fmt::format("Different devices or methods share no curve: {}.", fmt::join(setups_, "; ")));
-    }
-    for (const SweepData& data : sweeps_.values()) {
-      std::vector<Observation> sizes;
-      sizes.reserve(data.times_by_bytes.size());
-      for (const auto& [bytes, times] : data.times_by_bytes) sizes.push_back({bytes, median(times)});
-      if (auto fit = fit_latency_bandwidth(sizes))
-        study.sweeps.emplace_back(data.sweep).fit = *std::move(fit);
     }
     const auto left_out = [&](std::size_t count, std::string_view which) {
       if (count > 0) study.notes.push_back(fmt::format("{}: {}.", which, count));
@@ -286,8 +311,9 @@ class Collector {
 
  private:
   /// Notes the point in a sweep of sizes if just one of its ops moves data.
-  void add_size(const Run& run, const Headline& headline, const Setup& setup, compare::Parameters params,
-                std::string label) {
+  void add_size(Sighting sighting, const Setup& setup, compare::Parameters params, std::string label) {
+    const Run& run = *sighting.run;
+    const Headline& headline = *sighting.headline;
     const SummaryRow* mover = nullptr;
     for (const SummaryRow& row : headline.rows) {
       if (!communicates(row) && row.role != "copy") continue;
@@ -307,9 +333,10 @@ class Collector {
     if (!headline.single_op) label += fmt::format("{}op={}", label.empty() ? "" : " ", mover->op);
     const std::string key = fmt::format("{} {} {} {} {} {} {}", run.backend(), setup.name, mover->scenario,
                                         params, headline.ranks, setup.hosts, mover->shared_gpu);
+    sighting.time_us = *mover->time_us / mover->calls;
     sweeps_.at(key, {{mover->scenario, label, setup.name, headline.ranks, setup.hosts}})
-        .times_by_bytes[mover->bytes]
-        .push_back(*mover->time_us / mover->calls);
+        .by_bytes[mover->bytes]
+        .push_back(std::move(sighting));
   }
 
   Options options_;

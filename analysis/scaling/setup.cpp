@@ -57,10 +57,15 @@ void add_options(const analysis::Run& run, std::uint32_t point, std::vector<std:
   auto settings = json_fields(run.points()[point].settings);
   if (settings["graph"] == "true") words.emplace_back("graph");
   if (settings["pacing"] == "isolated") words.emplace_back("blocking");
-  for (const trace::Op& op : run.ops_of(point)) {
-    const std::string aggregate = json_fields(op.args)["aggregate"];
-    if (!aggregate.empty() && aggregate != "1") words.push_back("aggregate " + aggregate);
-  }
+  const auto ops = run.ops_of(point);
+  auto args = json_fields(ops.empty() ? "" : ops.front().args);
+  const auto add = [&](std::string_view name, const std::string& value, std::string_view usual) {
+    if (!value.empty() && value != usual) words.push_back(fmt::format("{} {}", name, value));
+  };
+  add("aggregate", args["aggregate"], "1");
+  add("split", args["split"], "none");
+  add("devices", settings["devices"], "1");
+  add("via", ops.empty() ? "" : ops.front().via, "nccl");
 }
 
 }  // namespace

@@ -70,6 +70,7 @@ std::string Table::add(const trace::Point& point, const trace::Op& op, const Arg
   } else if (op.bus_factor > 1) {
     note("busbw is algbw times a factor that makes rank counts comparable; it is not the rate of any wire");
   }
+  if (!op.via.empty() && op.via != "nccl") note("Transport: " + op.via);
   failures_ += point.status == "failed" ? 1 : 0;
   std::optional<double> call_us;
   std::optional<double> algorithm;

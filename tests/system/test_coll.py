@@ -168,6 +168,7 @@ def test_a_run_and_its_own_log_give_the_same_analysis(crosstalk, tmp_path, optio
     crosstalk("import", "sweep.log", "-o", "log")
     points = json.loads(crosstalk("compare", "log", "run", "--format", "json").stdout)["points"]
     assert [point["change"] for point in points] == pytest.approx([0] * 10, abs=0.01)
+    assert {row["via"] for row in crosstalk.summary(tmp_path / "log")} == {"mpi"}
 
     def fitted_times(folder):
         fits = json.loads(crosstalk("scaling", folder, "--format", "json").stdout)["fits"]
@@ -178,15 +179,20 @@ def test_a_run_and_its_own_log_give_the_same_analysis(crosstalk, tmp_path, optio
 
 
 def test_analysis_tells_runs_with_other_options_apart(crosstalk):
-    flags = ("coll", "all_reduce", "-b", "1K", "-e", "1K", *QUICK)
+    flags = ("coll", "all_gather", "-b", "1K", "-e", "1K", *QUICK)
     crosstalk(*flags, "--output", "plain", ranks=2)
     crosstalk(*flags, "-m", 4, "-z", 1, "--output", "other", ranks=2)
-    crosstalk(*flags, "-z", 1, "--output", "larger", ranks=3)
     assert "time of 4 calls" in crosstalk("summary", "other").stdout
     changes = "aggregate=1 pacing=joined -> aggregate=4 pacing=isolated; other bytes"
     assert changes in crosstalk("compare", "plain", "other", status=None).stdout
-    result = crosstalk("scaling", "plain", "larger", status=None)
-    assert "share no curve" in result.stdout + result.stderr
+    for name, options, env in [
+        ("blocking", ["-z", 1], {}),
+        ("devices", ["-g", 2], {}),
+        ("split", [], {"NCCL_TESTS_SPLIT": "mod2"}),
+    ]:
+        crosstalk(*flags, *options, "--output", name, ranks=4, env=env)
+        result = crosstalk("scaling", "plain", name, status=None)
+        assert "share no curve" in result.stdout + result.stderr, name
 
 
 @pytest.mark.parametrize("ranks", [1, 3])

@@ -130,6 +130,16 @@ TEST_F(StudyTest, AMatchedLoadIsNotTakenForFixedWork) {
   EXPECT_THAT(study.notes, Contains(HasSubstr("different work: 1")));
 }
 
+TEST_F(StudyTest, RepeatsWithinARunAreOneLaunch) {
+  const auto wait = [](std::int64_t ns) { return support::PointSpec{.ops = {support::compute("wait", ns)}}; };
+  add(1, {wait(100'000)});
+  add(1, {wait(110'000)});
+  add(1, std::vector(5, wait(300'000)));
+  add(2, {wait(100'000)});
+  const Step base = result().curves.at(0).measured.at(0);
+  EXPECT_EQ(std::pair(base.launches, base.time_us), std::pair(3, 110.0));
+}
+
 TEST_F(StudyTest, StrongScalingFromABaseOfTwo) {
   for (const int ranks : {8, 2, 4}) {
     support::PointSpec point{
