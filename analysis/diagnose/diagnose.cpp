@@ -82,15 +82,20 @@ std::vector<std::string> retests(const Run& run, const DiagnoseOptions& options)
   });
   std::vector<std::string> points;
   for (const Reading* reading : find_stragglers(survey, options.tolerance).to_retest) {
-    auto params = ordered_json::parse(run.points()[survey.moments[reading->moment].point].params);
+    const trace::Point& point = run.points()[survey.moments[reading->moment].point];
+    auto params = ordered_json::parse(point.params);
     const Subject& units = survey.subjects[reading->subject];
+    const int per_rank = ordered_json::parse(point.settings).value("devices", 1);
+    const auto job_device = [&](std::size_t unit) {
+      return (survey.units[unit].rank * per_rank) + survey.units[unit].device;
+    };
     if (units.size() == 1 && params.contains("on")) {
-      params["on"] = survey.units[units[0]].rank;
+      params["on"] = job_device(units[0]);
     } else if (units.size() == 2 && params.value("pattern", ordered_json()) == "pairs" &&
                params.contains("from") && params.contains("to")) {
       params["pattern"] = "pair";
-      params["from"] = survey.units[units[0]].rank;
-      params["to"] = survey.units[units[1]].rank;
+      params["from"] = job_device(units[0]);
+      params["to"] = job_device(units[1]);
     } else {
       continue;
     }
@@ -129,6 +134,7 @@ std::string diagnosis_json(const Diagnosis& diagnosis) {
   for (const Finding& finding : diagnosis.findings) {
     findings.push_back({{"kind", finding.kind},
                         {"ranks", finding.ranks},
+                        {"devices", finding.devices},
                         {"hosts", finding.hosts},
                         {"message", finding.message},
                         {"slowdown", or_null(finding.slowdown)},

@@ -40,6 +40,7 @@ class Explainer {
       : survey_(&survey), folders_(folders) {
     std::map<std::pair<std::string, std::string>, std::vector<double>> values;
     for (const Unit& unit : survey.units) {
+      several_devices_ = several_devices_ || unit.device > 0;
       for (const auto& [counter, value] : unit.counters) values[{unit.model, counter}].push_back(value);
     }
     for (auto& [key, all] : values) {
@@ -64,6 +65,12 @@ class Explainer {
       add_telemetry(unit, finding.telemetry);
     }
     finding.ranks.assign(ranks.begin(), ranks.end());
+    if (several_devices_ && units.size() <= 2) {
+      std::set<std::pair<int, int>> ends;
+      for (const std::size_t index : units)
+        ends.emplace(survey_->units[index].rank, survey_->units[index].device);
+      for (const auto& [rank, device] : ends) finding.devices.push_back(device);
+    }
     finding.hosts.assign(hosts.begin(), hosts.end());
     if (folders_.size() > 1) finding.evidence.push_back(fmt::format("in {}", fmt::join(folders, ", ")));
     return finding;
@@ -140,6 +147,14 @@ class Explainer {
   }
 
   [[nodiscard]] static std::string name(const Finding& finding, bool link) {
+    if (finding.devices.empty() || finding.kind == "slow_node") return name_by_ranks(finding, link);
+    return fmt::format("{}, device {}", name_by_ranks(finding, link), fmt::join(finding.devices, " and "));
+  }
+
+ private:
+  static constexpr std::size_t most_counters = 8;
+
+  [[nodiscard]] static std::string name_by_ranks(const Finding& finding, bool link) {
     const std::string hosts = host_list(finding.hosts);
     if (finding.kind == "slow_node") return "node " + hosts;
     if (link && finding.hosts.size() == 2) {
@@ -152,9 +167,6 @@ class Explainer {
     return ranks_on_hosts(finding.ranks, finding.hosts);
   }
 
- private:
-  static constexpr std::size_t most_counters = 8;
-
   void add_telemetry(const Unit& unit, std::vector<std::string>& lines) const {
     for (const auto& [counter, value] : unit.counters) {
       const double usual = usual_.at({unit.model, counter});
@@ -166,6 +178,7 @@ class Explainer {
 
   const Survey* survey_;
   std::span<const std::string> folders_;
+  bool several_devices_ = false;                                 // in a rank
   std::map<std::pair<std::string, std::string>, double> usual_;  // by model and counter
 };
 

@@ -11,6 +11,7 @@ struct Finding {
   /// hung_rank, failed, gpu_errors, slow_node, slow_rank, late_rank, slow_link, slow_group, crowded or dip
   std::string kind;
   std::vector<int> ranks;
+  std::vector<int> devices;        // within their ranks: of a device or a link, where ranks have several
   std::vector<std::string> hosts;  // of those ranks, each once
   std::string message;             // one sentence: what, where and how much
   std::optional<double> slowdown;  // 0.1: it takes 10% longer than its peers

@@ -54,6 +54,17 @@ def test_health_measures_a_slow_link_again_alone(crosstalk: Crosstalk) -> None:
     assert "measured again alone" in finding["evidence"][0]
 
 
+def test_health_measures_again_and_names_each_device_of_a_slow_rank(crosstalk: Crosstalk) -> None:
+    (crosstalk.cwd / "two.toml").write_text(
+        'format = 1\nop = [{ name = "w", lane = "a", kind = "spin", duration = "2ms", on = "$on" }]\n'
+        'verdict = [{ kind = "health" }]\n[params]\non = "all"\n[measure]\ndevices = 2\nwait = "block"\n'
+    )
+    folder = crosstalk.measure("two.toml", "--iterations", 16, "--inject", "slow:2:200%", ranks=3, status=1)
+    assert {4, 5} <= {row["params"]["on"] for row in crosstalk.summary(folder) if row["follow_up"]}
+    named = sorted((each["kind"], each["ranks"], each["devices"]) for each in findings(crosstalk, folder))
+    assert named == [("slow_rank", [2], [0]), ("slow_rank", [2], [1])]
+
+
 def test_wrong_data_names_the_rank(crosstalk: Crosstalk) -> None:
     fault = ["--inject", "corrupt:1"]
     folder = crosstalk.measure("health", "--set", "check=job", *SMALL, *fault, ranks=2, status=1)
