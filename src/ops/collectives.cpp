@@ -176,11 +176,12 @@ void alltoallv(const Draft& d) {
   const Matrix& matrix = d.args.matrix("matrix");
   if (matrix.empty()) {
     skewed_alltoall(d);
-  } else if (std::ssize(matrix) == d.n && d.args.integer("chunks") == 1) {
+  } else if (std::ssize(matrix) == d.n && d.args.integer("chunks") == 1 &&
+             d.args.text("scaling") != "strong") {
     matrix_alltoall(d, matrix);
   } else {
     d.shape.unsupported =
-        "a matrix describes one call among all devices, so it allows no split and no chunks";
+        "a matrix describes one call among all devices, so it allows no split, chunks or strong scaling";
   }
   d.shape.bytes = std::max(d.transfer.send_bytes, d.transfer.receive_bytes);
   d.shape.alg_bytes = static_cast<double>(own_traffic(d.transfer, true));
@@ -267,7 +268,7 @@ std::vector<Kind> collective_kinds() {
       keys.push_back({"skew", KeyType::percent, "0%",
                       "the first device gets this much more than the mean, the last less"});
       keys.push_back({"matrix", KeyType::matrix, "",
-                      "a file of the bytes from each row to each column, instead of `size`"});
+                      "a file of the bytes from each row to each column; `size` is then ignored"});
     }
     kinds.push_back(transfer_kind({row.name, row.help, keys}, std::bind_front(shape_collective, row)));
   }

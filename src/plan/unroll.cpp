@@ -240,6 +240,10 @@ class Unroller {
                                           [&] { return find_step(step.prototype.args.text(key.name)); });
       if (target == index)
         refuse(place_of(*step.table, key.name), "{}: name another op than itself", key.name);
+      if (!steps_[target].matches.empty()) {
+        refuse(place_of(*step.table, key.name),
+               "{}: that op has a `match` itself; name the op that it matches", key.name);
+      }
       matched.emplace_back(key.name, steps_[target].first_name);
     }
     for (int pass = 0; pass < step.loop.passes; ++pass) {

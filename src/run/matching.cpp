@@ -20,7 +20,8 @@ std::string match_key(const plan::Point& point, int op, std::string_view via) {
        {"chunks", "blocks", "direction", "max_ctas", "cta_policy", "algorithm", "protocol", "register"}) {
     other.args.values.erase(knob);
   }
-  const auto text = [](const plan::Op& one) {
+  const auto text = [](plan::Op one) {
+    one.args.values.erase("match");  // a name, which `repeat` changes
     return fmt::format("{} {} {}-{}", one.kind, plan::args_json(one.args), one.first_device, one.last_device);
   };
   return fmt::format("{} {} {} {}", text(point.ops[op]), text(other), via, point.settings.devices);

@@ -111,6 +111,14 @@ TEST(Describe, TheManualsExampleIsAKindOfOp) {
   EXPECT_EQ(kind.describe(plan.points.front().ops.front().args, {}).bytes, 4096);
 }
 
+TEST(Describe, AMatrixCannotBeScaled) {
+  plan::Op op = point_with("kind = 'alltoallv', size = 0, scaling = 'strong'", 2).ops.front();
+  op.args.values["matrix"] = Matrix{{0, 8}, {8, 0}};
+  const std::vector<int> nodes(2);
+  Place place{.node_of_rank = nodes};
+  EXPECT_THAT(describe(op, place).unsupported, HasSubstr("strong scaling"));
+}
+
 TEST(Describe, AMatrixHasTheBusFactorOfNcclTestsUnlessNothingLeavesADevice) {
   const auto bus_factor = [](const Matrix& matrix) {
     plan::Op op = point_with("kind = 'alltoallv', size = 0", 2).ops.front();

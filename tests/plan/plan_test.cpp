@@ -268,6 +268,9 @@ TEST(Planner, NamesThePlaceAndThePoint) {
       {"[measure]\nfirst = 'y'\n" + op("a"), "no lane 'y'"},
       {"[lane.x]\nsms = 12\n" + op("a"), "multiple of 8"},
       {"[[op]]\nname = 'w'\nkind = 'wait'\nlane = 'y'\nmatch = 'w'\n", "another op"},
+      {"[[op]]\nname = 'v'\nkind = 'wait'\nlane = 'y'\nmatch = 'w'\n[[op]]\nname = 'w'\nkind = 'wait'\nlane "
+       "= 'y'\nmatch = 'v'\n",
+       "has a `match` itself"},
       {"[cases.c]\none = { s = 1 }\ntwo = {}\n" + send("size = '$s'"), "no case here sets 's'"}};
   for (const auto& [body, message] : cases) EXPECT_THAT(plan_error(body), HasSubstr(message)) << body;
   EXPECT_THAT(

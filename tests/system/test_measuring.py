@@ -395,6 +395,17 @@ def test_more_kernels_than_can_be_traced_are_unsupported(crosstalk: Crosstalk) -
     assert "at most 65536 kernels" in found.reason[1]
 
 
+def test_repeating_the_matched_op_keeps_the_size_of_its_load(crosstalk: Crosstalk) -> None:
+    path = scenario(
+        crosstalk,
+        f"[params]\nrepeat = [1, 2]\n{ONCE}",
+        'name = "wait", lane = "a", kind = "spin", duration = "2ms", repeat = "$repeat"',
+        'name = "load", lane = "b", kind = "fma", rounds = 1, match = "wait"',
+    )
+    once, twice = table(crosstalk.measure(path, "--iterations", 1), "ops").query("name == 'load'").flops
+    assert once == twice
+
+
 def test_a_resumed_run_keeps_the_size_of_a_matched_load(crosstalk: Crosstalk) -> None:
     path = scenario(
         crosstalk,
