@@ -92,12 +92,17 @@ class BestJudge {
  private:
   [[nodiscard]] std::string name(const Measured& point) const { return sweep_.setting(point, axes_); }
 
-  [[nodiscard]] std::vector<double> samples(const Measured& point) const {
-    if (keys_.text("op").empty()) return iteration_times(point.samples);
-    const std::string wanted = keys_.text("op");
-    return summed_times(point.samples, [&](const trace::Op& op) {
-      return op.variant.empty() && (op.name == wanted || copy_stem(op.name) == wanted);
-    });
+  /// Of a point of the sweep. They take a pass over the events, so they are read when first needed.
+  [[nodiscard]] const StageTotals& totals(const Measured& point) const {
+    if (totals_.empty()) totals_ = stage_totals(sweep_.run(), sweep_.rows());
+    return totals_.at(static_cast<std::size_t>(&point - sweep_.points().data()));
+  }
+
+  /// Of a point of the sweep, or of a fresh measurement of it.
+  [[nodiscard]] std::vector<double> samples(const Measured& point, const Measured* again = nullptr) const {
+    const PointSamples& measured = (again == nullptr ? point : *again).samples;
+    if (keys_.text("op").empty()) return iteration_times(measured);
+    return stage_times(measured, totals(point), keys_.text("op"));
   }
 
   [[nodiscard]] Decision decide(Contest contest) const {
@@ -126,7 +131,7 @@ class BestJudge {
   /// The samples of each fresh measurement of a point.
   [[nodiscard]] std::vector<std::vector<double>> repeats(const Measured& point) const {
     std::vector<std::vector<double>> rounds;
-    for (const Measured* again : sweep_.repeats(point)) rounds.push_back(samples(*again));
+    for (const Measured* again : sweep_.repeats(point)) rounds.push_back(samples(point, again));
     std::erase(rounds, std::vector<double>{});
     return rounds;
   }
@@ -267,33 +272,23 @@ class BestJudge {
   }
 
   /// The sum of a figure over the ops of an iteration, or of the one that competes.
-  [[nodiscard]] double work(const StageTotals& stages, double StageTotal::* figure) const {
+  [[nodiscard]] double work(const Measured& point, double StageTotal::* figure) const {
     const std::string wanted = keys_.text("op");
     double sum = 0;
-    for (const auto& [op, total] : stages)
+    for (const auto& [op, total] : totals(point))
       sum += wanted.empty() || op == copy_stem(wanted) ? total.*figure : 0;
     return sum;
   }
 
   /// A setting that does less is quicker, but no better.
   void add_unequal_work(Verdict& verdict) const {
-    std::vector<std::uint32_t> rows;
-    for (const Decision& decision : decisions_) {
-      if (const auto pair = decision.winner_and_loser())
-        rows.insert(rows.end(), {pair->first->row, pair->second->row});
-    }
-    std::ranges::sort(rows);
-    const std::vector<StageTotals> totals = stage_totals(sweep_.run(), rows);
-    const auto of = [&](const Measured* point) -> const StageTotals& {
-      return totals[static_cast<std::size_t>(std::ranges::lower_bound(rows, point->row) - rows.begin())];
-    };
     for (const Decision& decision : decisions_) {
       const auto pair = decision.winner_and_loser();
       if (!pair) continue;
       for (const auto& [figure, unit] :
            {std::pair(&StageTotal::bytes, "bytes"), std::pair(&StageTotal::flops, "flops")}) {
-        const double less = work(of(pair->first), figure);
-        const double more = work(of(pair->second), figure);
+        const double less = work(*pair->first, figure);
+        const double more = work(*pair->second, figure);
         if (less * (1 + margin_) >= more) continue;
         const std::string where = decision.contest.place.label();
         verdict.sentences.push_back(
@@ -329,6 +324,7 @@ class BestJudge {
   const Args& keys_;
   Names axes_;
   double margin_;
+  mutable std::vector<StageTotals> totals_;
   std::vector<Decision> decisions_;
 };
 

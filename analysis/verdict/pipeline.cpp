@@ -65,16 +65,8 @@ Layouts read_layouts(const Sweep& sweep) {
   for (std::size_t i = 0; i < paths.size(); ++i) {
     Layout& layout = layouts[&sweep.points()[i]];
     layout.path = paths[i];
-    std::map<std::string, double> copies;
-    for (const OpSamples& op : sweep.points()[i].samples.ops) {
-      if (!op.op.variant.empty() || op.slowest_ns.empty()) continue;
-      const std::string name(copy_stem(op.op.name));
-      layout.stage_ns[name] += median(op.slowest_ns);
-      ++copies[name];
-    }
-    // In a staggered loop, a device runs only some of the copies.
     for (const auto& [name, total] : totals[i])
-      layout.stage_ns[name] *= total.ops / std::max(total.ops, copies[name]);
+      layout.stage_ns[name] = median(stage_times(sweep.points()[i].samples, totals[i], name));
   }
   visit_timelines(sweep.run(), sweep.rows(), {.rank = [&](std::size_t i, Timeline& timeline) {
                     layouts[&sweep.points()[i]].add(timeline);

@@ -36,4 +36,17 @@ std::vector<StageTotals> stage_totals(const Run& run, std::span<const std::uint3
   return totals;
 }
 
+std::vector<double> stage_times(const PointSamples& samples, const StageTotals& totals, std::string_view op) {
+  const auto total = totals.find(std::string(copy_stem(op)));
+  if (total == totals.end()) return {};
+  const auto chosen = [&](const trace::Op& each) {
+    return each.variant.empty() && (each.name == op || copy_stem(each.name) == op);
+  };
+  const auto copies = std::ranges::count_if(
+      samples.ops, [&](const OpSamples& each) { return chosen(each.op) && !each.slowest_ns.empty(); });
+  std::vector<double> times = summed_times(samples, chosen);
+  for (double& time : times) time *= std::min(1.0, total->second.ops / static_cast<double>(copies));
+  return times;
+}
+
 }  // namespace crosstalk::analysis

@@ -121,6 +121,12 @@ std::vector<std::string> Sweep::caveats() const {
       })) {
     sentences.emplace_back("The devices of a rank were partitions of one GPU.");
   }
+  if (any([&](const Measured& measured) {
+        return point(measured).launch != point(points_.front()).launch;
+      })) {
+    sentences.emplace_back(
+        "The run was resumed among these points, so a difference may be one between launches.");
+  }
   if (any([](const Measured& measured) { return measured.samples.throttled; })) {
     sentences.emplace_back("A GPU was throttled during some of these points.");
   }

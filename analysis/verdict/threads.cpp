@@ -16,7 +16,7 @@
 namespace crosstalk::analysis {
 namespace {
 
-/// Sums over the threads and devices of all ranks, in the traced batches of one point.
+/// Sums over the ranks and devices that run anything, in the traced batches of one point.
 struct ThreadUse {
   double ranks = 0;
   double threads = 0;
@@ -37,12 +37,16 @@ struct ThreadUse {
   [[nodiscard]] double cores(double time) const { return time / rank_time; }
 
   void add(const Timeline& timeline) {
-    ++ranks;
     std::vector<Coverage> busy;
-    busy.reserve(static_cast<std::size_t>(timeline.devices));
     for (int device = 0; device < timeline.devices; ++device) {
+      const auto works = [&](const Track& track) {
+        return track.op->device == device && !track.events.empty();
+      };
+      if (std::ranges::none_of(timeline.tracks, works)) continue;
       busy.emplace_back(timeline.spans(device, [](const Track& track) { return track.op->role != "host"; }));
     }
+    if (busy.empty()) return;
+    ++ranks;
     std::int64_t elapsed = 0;
     for (const trace::Batch& batch : timeline.batches) {
       if (batch.traced == 0 || batch.duration_ns <= 0) continue;
@@ -181,10 +185,11 @@ Verdict judge_threads(const Sweep& sweep, const Args& keys) {
       uses, {}, [](const auto& entry) { return entry.second.cores(entry.second.spinning); });
   const std::string label = point->place.label();
   verdict.sentences.push_back(
-      fmt::format("{} {} use {} CPU, and {} of that is only spinning.",
+      fmt::format("{} {} {} {} CPU, and {} of that is only spinning.",
                   label.empty() ? "Here" : fmt::format("The most is burnt at {}:", label),
                   count_of(static_cast<int>(use.threads_per_rank()), "thread"),
-                  percent_text(use.cores(use.cpu)), percent_text(use.spinning / std::max(1.0, use.cpu))));
+                  use.threads_per_rank() < 2 ? "uses" : "use", percent_text(use.cores(use.cpu)),
+                  percent_text(use.spinning / std::max(1.0, use.cpu))));
   return verdict;
 }
 

@@ -3,6 +3,7 @@
 import re
 from pathlib import Path
 
+import h5py
 import pytest
 
 from harness import ROOT, Crosstalk
@@ -226,3 +227,17 @@ def test_a_misspelt_verdict_is_refused_before_the_run(crosstalk: Crosstalk) -> N
     text = (ROOT / "configs" / "overlap.toml").read_text().replace("setting=default", "setting=defualt")
     result = crosstalk("plan", write(crosstalk, text), "--ranks", 2, status=2)
     assert "did you mean 'default'?" in result.stderr
+
+
+def test_threads_leaves_out_a_rank_that_runs_nothing(crosstalk: Crosstalk) -> None:
+    text = (
+        'format = 1\nop = [{ name = "a", lane = "a", kind = "spin", duration = "5ms", on = 0 }]\n'
+        'verdict = [{ kind = "threads" }]\n[measure]\nwait = "block"\n'
+    )
+    folder = crosstalk.measure(write(crosstalk, text), "--iterations", 6, ranks=2)
+    with h5py.File(folder / "rank-00000.h5") as trace:
+        share = trace["threads/cpu_ns"][0] / trace["threads/wall_ns"][0]
+    row = re.search(r"no CPU (\d.*?) \*", verdicts(crosstalk, folder))
+    assert row
+    busiest = float(re.findall(r"([\d.]+)%", row[1])[5])
+    assert busiest == pytest.approx(100 * share, abs=0.6)

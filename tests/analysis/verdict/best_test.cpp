@@ -64,6 +64,10 @@ TEST(Best, AnOpCountsWithItsCopiesAndInItsSlowestGroup) {
   copies.add("way=a", {compute("x", 400 * us)})
       .add("way=b", {compute("x.0", 100 * us), compute("x.1", 100 * us)});
   EXPECT_THAT(copies.verdict(by_op), says("way=b wins: 50%"));
+  Study staggered(2);
+  staggered.add("way=a", {compute("x", 100 * us)});
+  staggered.add("way=b", {only_on(0, compute("x.0", 100 * us)), only_on(1, compute("x.1", 100 * us))});
+  EXPECT_THAT(staggered.verdict(by_op), says("there is no difference"));
   Study groups(4);
   groups.add("way=a", {in_pairs(collective("x", 8, [](At at) { return at.rank < 2 ? 10 * us : 400 * us; }))});
   groups.add("way=b", {collective("x", 8, 100 * us)});
@@ -140,6 +144,18 @@ TEST(Verdicts, PointsThatAreNotOkNeverWinAndAreCounted) {
   EXPECT_THAT(verdict, says("1 point failed: wrong data"));
   EXPECT_THAT(verdict, says("1 point unsupported: no graphs"));
   EXPECT_THAT(verdict, says("CPU device"));
+}
+
+TEST(Verdicts, PointsOfSeveralLaunchesGetACaveat) {
+  Study study;
+  study.add("way=a", {compute("work", 100 * us)}).add("way=b", {compute("work", 50 * us)});
+  EXPECT_THAT(study.verdict(best_way), Not(says("resumed")));
+  study.edit = [](int, trace::Rows& rows) {
+    rows.launches.push_back(rows.launches.front());
+    rows.clock.push_back({.launch = 1});
+    rows.points.back().launch = 1;
+  };
+  EXPECT_THAT(study.verdict(best_way), says("may be one between launches"));
 }
 
 TEST(Verdicts, WhereSelectsByValueInAnySpelling) {
