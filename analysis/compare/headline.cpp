@@ -46,6 +46,8 @@ Headline headline_of(const analysis::Run& run, PointSamples& samples) {
     const trace::Op& op = each.op;
     if (op.variant.empty())
       headline.work += fmt::format("{} {} {} {} {};", op.kind, op.bytes, op.count, op.alg_bytes, op.flops);
+    if (op.variant.empty() && op.kind == "alltoallv")
+      headline.work += analysis::json_fields(op.args)["matrix"];
   }
   const auto& rows = headline.rows = analysis::summarise(run.lead().header, *headline.point, samples);
   headline.single_op = std::ranges::all_of(rows, [&](const SummaryRow& row) { return row.op == rows[0].op; });

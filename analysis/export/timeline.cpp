@@ -8,6 +8,7 @@
 
 #include "analysis/export/chrome_trace.hpp"
 #include "analysis/summary/json_fields.hpp"
+#include "analysis/summary/summary.hpp"
 #include "core/error.hpp"
 
 namespace crosstalk::timeline {
@@ -154,6 +155,8 @@ class RankDrawing {
       style.call_head_json = fmt::format(R"("name":{},"cat":"call")", json_quote("issue " + op.name));
       style.args_json = fmt::format(R"({{"kind":{},"point":{})", json_quote(op.kind), point);
       if (op.bytes > 0) style.args_json += fmt::format(R"(,"bytes":{})", op.bytes);
+      if (const int calls = analysis::calls_of(op); calls > 1)
+        style.args_json += fmt::format(R"(,"calls":{})", calls);
       if (!op.via.empty()) style.args_json += R"(,"via":)" + json_quote(op.via);
       if (!op.variant.empty()) style.args_json += R"(,"alone":true)";
     }

@@ -87,6 +87,9 @@ void record_fields(const SummaryRow& row, bool json, bool per_rank, Put put) {
   out.real("clock_error_us", row.clock_error_us);
   out.real("alone_us", row.alone_us);
   out.real("slowdown", row.slowdown);
+  out.whole("cycle", row.cycle);
+  out.whole("launch", row.launch);
+  out.flag("follow_up", row.follow_up);
   out.flag("throttled", row.throttled);
   out.flag("shared_gpu", row.shared_gpu);
   out.flag("partition", row.partition);

@@ -43,6 +43,9 @@ SummaryRow point_row(const trace::Header& header, const trace::Point& point, con
                  .scenario = point.scenario,
                  .params = point.params,
                  .label = point.label,
+                 .cycle = point.cycle,
+                 .launch = point.launch,
+                 .follow_up = point.follow_up != 0,
                  .ranks = imported ? logged : header.world_size,
                  .ranks_present = imported ? logged : samples.ranks,
                  .backend = header.backend,
@@ -72,8 +75,7 @@ void describe_op(SummaryRow& row, const OpSamples& samples) {
   row.via = op.via;
   row.bytes = op.bytes;
   // A log gives the time of one call, however many were grouped.
-  if (op.role == "communication" && row.backend != "imported")
-    row.calls = std::max(1, read_integer<int>(json_fields(op.args)["aggregate"]).value_or(1));
+  if (row.backend != "imported") row.calls = calls_of(op);
   if (samples.split) row.group = op.group;
   row.group_size = op.group_size;
   const auto add_word = [](std::string& text, const std::string& word) {
@@ -115,6 +117,11 @@ void add_rates(SummaryRow& row, const trace::Op& op) {
 }
 
 }  // namespace
+
+int calls_of(const trace::Op& op) {
+  if (op.role != "communication") return 1;
+  return std::max(1, read_integer<int>(json_fields(op.args)["aggregate"]).value_or(1));
+}
 
 std::string_view copy_stem(std::string_view name) {
   for (;;) {

@@ -18,6 +18,9 @@ struct SummaryRow {
   std::string scenario;
   std::string params;
   std::string label;
+  int cycle = 0;
+  int launch = 0;
+  bool follow_up = false;
   std::string op;
   std::string kind;
   std::string lane;
@@ -73,6 +76,8 @@ std::vector<SummaryRow> summarise(const Run& run, trace::Range points = {});
 std::vector<SummaryRow> summarise_ranks(const Run& run, trace::Range points = {},
                                         const std::vector<int>& ranks = {});
 
+/// How many transfers of its `bytes` an op groups.
+int calls_of(const trace::Op& op);
 /// "layer" for the copies "layer.3" and "layer.3.1".
 std::string_view copy_stem(std::string_view name);
 /// None of no samples.

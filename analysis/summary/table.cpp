@@ -92,6 +92,8 @@ std::string notes_of(Row row, const std::string& range) {
   if (!row.rank && row.ranks_present < row.ranks) {
     notes.push_back(fmt::format("{} of {} ranks", row.ranks_present, row.ranks));
   }
+  if (row.cycle > 0 && row.backend != "imported") notes.push_back(fmt::format("cycle {}", row.cycle));
+  if (row.follow_up) notes.emplace_back("afresh");
   if (row.calls > 1) notes.push_back(fmt::format("time of {} calls", row.calls));
   if (row.pacing == "isolated") notes.emplace_back("isolated latency");
   if (row.throttled) notes.emplace_back("throttled");

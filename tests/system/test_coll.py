@@ -183,6 +183,8 @@ def test_analysis_tells_runs_with_other_options_apart(crosstalk):
     crosstalk(*flags, "--output", "plain", ranks=2)
     crosstalk(*flags, "-m", 4, "-z", 1, "--output", "other", ranks=2)
     assert "time of 4 calls" in crosstalk("summary", "other").stdout
+    crosstalk("export", "other", "-o", "other.json")
+    assert '"bytes":1024,"calls":4' in (crosstalk.cwd / "other.json").read_text()
     changes = "aggregate=1 pacing=joined -> aggregate=4 pacing=isolated; other bytes"
     assert changes in crosstalk("compare", "plain", "other", status=None).stdout
     for name, options, env in [

@@ -247,6 +247,9 @@ def test_a_soak_cycles_through_the_points(crosstalk: Crosstalk, tmp_path: Path) 
     (rank,) = read_ranks(tmp_path / "out")
     count = len(rank["points"])
     assert rank.attrs["complete"] and count > 2
+    assert {row["point"]: row["cycle"] for row in crosstalk.summary(tmp_path / "out")} == {
+        point: point // 2 for point in range(count)
+    }
     assert list(rank["points"]["cycle"]) == [i // 2 for i in range(count)]
     assert rank.sizes() == [64 + i % 2 * 64 for i in range(count)]
     assert result.stdout.count("size=128B") <= 2

@@ -85,6 +85,19 @@ TEST_F(CompareTest, APointThatNoLongerRunsIsARegression) {
   EXPECT_THAT(verdicts(all), ElementsAre("now fails", "now fails"));
 }
 
+TEST_F(CompareTest, NotesAnotherMatrixWithTheSameTotals) {
+  const auto traffic = [](const char* matrix) {
+    PointSpec point = sum(8, 1000);
+    point.ops[0].op.kind = "alltoallv";
+    point.ops[0].op.args = fmt::format(R"({{"matrix":{}}})", matrix);
+    return point;
+  };
+  const std::string base = save("a", {traffic("[[8,0],[0,8]]")});
+  EXPECT_EQ(between(base, save("b", {traffic("[[8,0],[0,8]]")})).entries.at(0).note, "");
+  EXPECT_THAT(between(base, save("c", {traffic("[[0,8],[8,0]]")})).entries.at(0).note,
+              HasSubstr("other bytes"));
+}
+
 TEST_F(CompareTest, RunsInsideARunsFolderCountToo) {
   const std::string outer = save("a", {sum(1, 1000)});
   save("a/2", {sum(1, 1000)});
