@@ -5,6 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include <algorithm>
+#include <array>
 #include <map>
 #include <unordered_map>
 #include <utility>
@@ -37,6 +38,13 @@ std::vector<std::string> hosts_of_points(const Run& run) {
   return joined;
 }
 
+/// How an op that communicates is issued.
+std::array<std::string, 3> issue_methods(const json& settings, const json& args) {
+  return {fmt::format("graph={}", settings.value("graph", false)),
+          fmt::format("aggregate={}", args.value("aggregate", 1)),
+          fmt::format("chunks={}", args.value("chunks", 1))};
+}
+
 /// Keys that match a collective across scenarios and with nccl-tests, whose programs ignore a reduction or a
 /// root that they have no use for.
 void add_collective_keys(const Run& run, const Headline& headline, Subject& subject) {
@@ -50,13 +58,11 @@ void add_collective_keys(const Run& run, const Headline& headline, Subject& subj
       json::array({row.kind, row.group_size, bytes, args.value("type", "float"), args["in_place"],
                    takes_reduction(row.kind) ? args.value("reduction", "sum") : "",
                    takes_root(row.kind) ? args.value("root", 0) : 0,
-                   settings.value("pacing", "") == "isolated"})
+                   settings.value("pacing", "") == "isolated", args.value("skew", 0.0),
+                   args.value("matrix", json::array())})
           .dump();
-  const std::array methods{fmt::format("graph={}", settings.value("graph", false)),
-                           fmt::format("aggregate={}", args.value("aggregate", 1)),
-                           fmt::format("chunks={}", args.value("chunks", 1))};
-  subject.methods.insert(methods.begin(), methods.end());
-  subject.keys[1] = fmt::format("{} {} {}", subject.keys[2], row.via, fmt::join(methods, " "));
+  subject.keys[1] =
+      fmt::format("{} {} {}", subject.keys[2], row.via, fmt::join(issue_methods(settings, args), " "));
 }
 
 Subject subject_of(const Run& run, const Headline& headline, const std::string& hosts,
@@ -86,6 +92,12 @@ Subject subject_of(const Run& run, const Headline& headline, const std::string& 
   if (!headline.timing) {
     subject.status = point.status == "failed" ? Status::failed : Status::unsupported;
     if (point.status == "ok") subject.reason = "it has no time";
+  }
+  const json settings = json::parse(point.settings);
+  for (const trace::Op& op : run.ops_of(headline.rows[0].point)) {
+    if (op.role != "communication" || !op.variant.empty() || op.device != 0) continue;
+    const auto methods = issue_methods(settings, json::parse(op.args));
+    subject.methods.insert(methods.begin(), methods.end());
   }
   for (const analysis::SummaryRow& row : headline.rows) {
     subject.throttled = subject.throttled || row.throttled;

@@ -333,7 +333,7 @@ class Collector {
     if (!headline.single_op) label += fmt::format("{}op={}", label.empty() ? "" : " ", mover->op);
     const std::string key = fmt::format("{} {} {} {} {} {} {}", run.backend(), setup.name, mover->scenario,
                                         params, headline.ranks, setup.hosts, mover->shared_gpu);
-    sighting.time_us = *mover->time_us / mover->calls;
+    sighting.time_us = *mover->time_us / mover->calls / (mover->kind == "pingpong" ? 2 : 1);  // one way
     sweeps_.at(key, {{mover->scenario, label, setup.name, headline.ranks, setup.hosts}})
         .by_bytes[mover->bytes]
         .push_back(std::move(sighting));

@@ -92,17 +92,26 @@ class BestJudge {
  private:
   [[nodiscard]] std::string name(const Measured& point) const { return sweep_.setting(point, axes_); }
 
-  /// Of a point of the sweep. They take a pass over the events, so they are read when first needed.
-  [[nodiscard]] const StageTotals& totals(const Measured& point) const {
-    if (totals_.empty()) totals_ = stage_totals(sweep_.run(), sweep_.rows());
-    return totals_.at(static_cast<std::size_t>(&point - sweep_.points().data()));
+  /// They take a pass over the events, so they are read when first needed.
+  [[nodiscard]] const std::map<std::string, StageTotal>& totals(const Measured& point) const {
+    if (rows_.empty()) {
+      rows_ = sweep_.rows();
+      for (const Measured& each : sweep_.points()) {
+        for (const Measured* again : sweep_.repeats(each)) rows_.push_back(again->row);
+      }
+      std::ranges::sort(rows_);
+      rows_.erase(std::ranges::unique(rows_).begin(), rows_.end());
+      stages_ = read_stages(sweep_.run(), rows_);
+    }
+    return stages_.at(static_cast<std::size_t>(std::ranges::lower_bound(rows_, point.row) - rows_.begin()))
+        .by_op;
   }
 
-  /// Of a point of the sweep, or of a fresh measurement of it.
-  [[nodiscard]] std::vector<double> samples(const Measured& point, const Measured* again = nullptr) const {
-    const PointSamples& measured = (again == nullptr ? point : *again).samples;
-    if (keys_.text("op").empty()) return iteration_times(measured);
-    return stage_times(measured, totals(point), keys_.text("op"));
+  [[nodiscard]] std::vector<double> samples(const Measured& point) const {
+    const std::string& op = keys_.text("op");
+    if (op.empty()) return iteration_times(point.samples);
+    if (const OpSamples* single = point.samples.op(op)) return single->slowest_ns;
+    return totals(point).contains(op) ? totals(point).at(op).ns : std::vector<double>{};
   }
 
   [[nodiscard]] Decision decide(Contest contest) const {
@@ -131,7 +140,7 @@ class BestJudge {
   /// The samples of each fresh measurement of a point.
   [[nodiscard]] std::vector<std::vector<double>> repeats(const Measured& point) const {
     std::vector<std::vector<double>> rounds;
-    for (const Measured* again : sweep_.repeats(point)) rounds.push_back(samples(point, again));
+    for (const Measured* again : sweep_.repeats(point)) rounds.push_back(samples(*again));
     std::erase(rounds, std::vector<double>{});
     return rounds;
   }
@@ -324,7 +333,8 @@ class BestJudge {
   const Args& keys_;
   Names axes_;
   double margin_;
-  mutable std::vector<StageTotals> totals_;
+  mutable std::vector<std::uint32_t> rows_;  // of the sweep's points and their fresh measurements
+  mutable std::vector<Stages> stages_;       // of each of those
   std::vector<Decision> decisions_;
 };
 

@@ -68,6 +68,8 @@ struct LinkEnd {
   double bytes = 0;  // over each of its links, in that time
   double hops = 0;
   std::vector<int> sends_to;
+  std::vector<int> receives_from;
+  std::vector<Span> traced;  // each iteration, unless quiet batches give the time
 };
 
 struct LinkOp {
@@ -80,9 +82,13 @@ struct LinkOp {
 using LinkOps = Buckets<std::string, LinkOp>;
 
 /// As in the summary, quiet batches time an op that has the rank to itself, and traced iterations any other.
-std::vector<double> link_times(const Timeline& timeline, const Track& track) {
+LinkEnd link_end(const Timeline& timeline, const Track& track) {
+  const auto links = std::max<std::size_t>({1, track.sends_to.size(), track.receives_from.size()});
+  LinkEnd end{.bytes = track.alg_bytes / static_cast<double>(links),
+              .hops = static_cast<double>(track.count),
+              .sends_to = track.sends_to,
+              .receives_from = track.receives_from};
   std::vector<double> times;
-  if (track.events.empty()) return times;
   if (std::ranges::count_if(timeline.tracks, &Track::together) == 1) {
     for (const trace::Batch& batch : timeline.batches) {
       if (batch.traced == 0 && batch.iterations > 0) {
@@ -90,10 +96,39 @@ std::vector<double> link_times(const Timeline& timeline, const Track& track) {
       }
     }
   }
-  if (!times.empty()) return times;
-  for (const trace::Event& event : track.events) times.push_back(static_cast<double>(event.duration_ns));
-  return times;
+  if (times.empty()) {
+    for (const trace::Event& event : track.events) {
+      end.traced.push_back(on_device(event));
+      times.push_back(static_cast<double>(event.duration_ns));
+    }
+  }
+  end.ns = std::max(1.0, median(times));
+  return end;
 }
+
+/// Times each device from when the last of its peers began, since a late peer is not a slow link. A lead
+/// within the clocks' error stays in.
+void leave_out_waiting(LinkOp& op, std::int64_t clock_error_ns) {
+  for (auto& [device, end] : op.ends) {
+    std::vector<Span> moving = end.traced;
+    for (const std::vector<int>* peers : {&end.sends_to, &end.receives_from}) {
+      for (const int peer : *peers) {
+        const auto other = op.ends.find(peer);
+        if (other == op.ends.end()) continue;
+        for (std::size_t i = 0; i < std::min(moving.size(), other->second.traced.size()); ++i) {
+          const std::int64_t began = other->second.traced[i].begin;
+          const bool waited = began > end.traced[i].begin + (2 * clock_error_ns) && began < moving[i].end;
+          if (waited) moving[i].begin = std::max(moving[i].begin, began);
+        }
+      }
+    }
+    std::vector<double> times;
+    for (const Span& span : moving) times.push_back(static_cast<double>(span.length()));
+    if (!times.empty()) end.ns = std::max(1.0, median(times));
+  }
+}
+
+bool fans(const LinkOp& op) { return Fields(op.op->args).text("pattern").starts_with("fan-"); }
 
 bool measures_links(const Track& track) {
   if (track.op->role != "communication") return track.op->kind == "copy" || track.op->kind == "chase";
@@ -111,12 +146,7 @@ void add_link_ends(LinkOps& ops, const Timeline& timeline) {
     op.op = track.op;
     op.devices = timeline.devices;
     op.groups[track.group].insert(timeline.device_of(track));
-    const std::vector<double> times = link_times(timeline, track);
-    if (times.empty()) continue;
-    const auto links = std::max<std::size_t>({1, track.sends_to.size(), track.receives_from.size()});
-    op.ends[timeline.device_of(track)] = {std::max(1.0, median(times)),
-                                          track.alg_bytes / static_cast<double>(links),
-                                          static_cast<double>(track.count), track.sends_to};
+    if (!track.events.empty()) op.ends[timeline.device_of(track)] = link_end(timeline, track);
   }
 }
 
@@ -137,12 +167,11 @@ void visit_links(const LinkOp& op, const std::set<int>& senders, Visit visit) {
 /// A transfer to or from all devices of a group is given as a sum.
 std::vector<LinkMatrix::Cell> exchange_cells(const LinkOp& op) {
   const Fields args(op.op->args);
-  const bool fans = args.text("pattern").starts_with("fan-");
   const bool outward = args.text("pattern") == "fan-out";
   const auto hub_in_group = static_cast<int>(args.number(outward ? "from" : "to"));
   std::vector<LinkMatrix::Cell> cells;
   for (const auto& [group, members] : op.groups) {
-    if (!fans) {
+    if (!fans(op)) {
       visit_links(op, members, [&](int from, int to, double bytes, double ns) {
         cells.push_back({from, to, bytes / ns});
       });
@@ -194,9 +223,11 @@ std::vector<LinkMatrix> link_matrices(const Sweep& sweep, const std::vector<std:
   std::vector<LinkOps> ops(sweep.points().size());
   Buckets<std::string, CellSamples> by_title;
   const auto collect = [&](std::size_t index) {
-    const LinkOps done = std::exchange(ops[index], {});
+    LinkOps done = std::exchange(ops[index], {});
     const std::string label = sweep.points()[index].place.without(across).label();
-    for (const auto& [name, op] : done) {
+    for (auto& [name, op] : done) {
+      // A hub is served by its early peers while it waits for the late ones.
+      if (!fans(op)) leave_out_waiting(op, sweep.points()[index].samples.clock_error_ns);
       std::string title = label;
       if (label.empty() || done.size() > 1)
         title += fmt::format("{}op={}", label.empty() ? "" : " ", copy_stem(name));

@@ -132,6 +132,7 @@ std::vector<std::optional<Overlap>> overlaps(const Run& run, std::span<const std
     if (*point != samples.point || run.points()[samples.point].status != "ok") return;
     const std::optional<Sides> sides = sides_of(run.ops_of(samples.point), samples);
     if (!sides) return;
+    keep_slowest_groups(samples);
     rows.push_back(samples.point);
     found.push_back(
         {&results[static_cast<std::size_t>(point - points.begin())].emplace(timed_overlap(samples, *sides)),

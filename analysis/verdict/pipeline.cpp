@@ -21,6 +21,7 @@ namespace {
 /// What the traced iterations of one layout show.
 struct Layout {
   std::map<std::string, double> stage_ns;  // by op, with its copies, on the slowest rank
+  std::map<std::string, double> pass_ns;   // the share of that in one pass of a loop
   double iterations = 1;                   // in a batch
   std::string blocking_copy;               // an op whose calls last as long as it does
   std::string host_edge;                   // an op for which the host waits before it issues it
@@ -58,15 +59,35 @@ struct Layout {
 
 using Layouts = std::map<const Measured*, Layout>;
 
+/// How often in an iteration one stage hands over to another: once for each pass of a loop. Of the copies
+/// that `repeat` makes, only the first has edges.
+double handovers(std::span<const trace::Op> ops) {
+  std::map<std::string_view, double> counts;
+  double most = 1;
+  for (const trace::Op& op : ops) {
+    if (!op.variant.empty() || op.device != 0) continue;
+    const auto within_iteration = [](const std::string& text) {
+      const Fields edge(text);
+      return edge.number("back") == 0 && edge.text("edge") != "join";
+    };
+    if (std::ranges::any_of(json_items(op.after), within_iteration))
+      most = std::max(most, ++counts[copy_stem(op.name)]);
+  }
+  return most;
+}
+
 Layouts read_layouts(const Sweep& sweep) {
   Layouts layouts;
   const auto paths = critical_paths(sweep.run(), sweep.rows());
-  const auto totals = stage_totals(sweep.run(), sweep.rows());
+  const auto stages = read_stages(sweep.run(), sweep.rows());
   for (std::size_t i = 0; i < paths.size(); ++i) {
     Layout& layout = layouts[&sweep.points()[i]];
     layout.path = paths[i];
-    for (const auto& [name, total] : totals[i])
-      layout.stage_ns[name] = median(stage_times(sweep.points()[i].samples, totals[i], name));
+    const double passes = handovers(sweep.run().ops_of(sweep.points()[i].row));
+    for (const auto& [name, total] : stages[i].by_op) {
+      layout.stage_ns[name] = median(total.ns);
+      layout.pass_ns[name] = layout.stage_ns[name] / std::min(passes, total.ops);
+    }
   }
   visit_timelines(sweep.run(), sweep.rows(), {.rank = [&](std::size_t i, Timeline& timeline) {
                     layouts[&sweep.points()[i]].add(timeline);
@@ -78,19 +99,25 @@ Layouts read_layouts(const Sweep& sweep) {
 Layout quickest_stages(const Contest& contest, const Layouts& layouts) {
   Layout quickest;
   for (const Measured* point : contest.points) {
-    for (const auto& [name, ns] : layouts.at(point).stage_ns) {
-      double& shortest = quickest.stage_ns.try_emplace(name, ns).first->second;
-      shortest = std::min(shortest, ns);
+    for (const auto times : {&Layout::stage_ns, &Layout::pass_ns}) {
+      for (const auto& [name, ns] : layouts.at(point).*times) {
+        double& shortest = (quickest.*times).try_emplace(name, ns).first->second;
+        shortest = std::min(shortest, ns);
+      }
     }
   }
   return quickest;
 }
 
-/// Per iteration: the first passes through every stage, and each further one adds the longest.
+/// Per iteration: one stage never rests, and each other adds a pass while the pipeline fills or drains.
 double ideal_ns(const Layout& stages, double iterations) {
-  double longest = 0;
-  for (const auto& [name, ns] : stages.stage_ns) longest = std::max(longest, ns);
-  return (stages.busy_ns() + ((iterations - 1) * longest)) / iterations;
+  double first_pass = 0;
+  double further = 0;
+  for (const auto& [name, pass_ns] : stages.pass_ns) {
+    first_pass += pass_ns;
+    further = std::max(further, (iterations * stages.stage_ns.at(name)) - pass_ns);
+  }
+  return (first_pass + further) / iterations;
 }
 
 std::string lost_overlap_cause(const trace::Point& point, const Layout& layout, const Layout& stages,

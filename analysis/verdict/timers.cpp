@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <set>
 
 #include "analysis/summary/summary.hpp"
 #include "analysis/verdict/buckets.hpp"
@@ -31,10 +32,8 @@ struct TimerAudit {
   std::optional<Figure> bias_ns;  // on the first op of known length
 };
 
-TimerAudit read_timers(const Measured& point, const StageTotals& stages) {
+TimerAudit read_timers(const Measured& point, const Stages& stages) {
   TimerAudit audit{&point};
-  double ops = 0;
-  for (const auto& [name, total] : stages) ops += total.ops;
   for (const OpSamples& op : point.samples.ops) {
     if (!op.op.variant.empty() || op.slowest_ns.empty()) continue;
     TimerReading& reading = audit.readings[std::string(copy_stem(op.op.name))];
@@ -43,9 +42,9 @@ TimerAudit read_timers(const Measured& point, const StageTotals& stages) {
     if (std::ranges::count(audit.timers, op.op.timer) == 0) audit.timers.push_back(op.op.timer);
   }
   const VariantSamples& batches = *point.samples.variant();
-  if (ops > 0 && !batches.quiet_ns.empty() && !batches.traced_ns.empty()) {
+  if (stages.ops > 0 && !batches.quiet_ns.empty() && !batches.traced_ns.empty()) {
     audit.cost_ns = derived_figure({batches.traced_ns, batches.quiet_ns}, [&](std::span<const double> times) {
-      return (times[0] - times[1]) / ops;
+      return (times[0] - times[1]) / stages.ops;
     });
   }
   return audit;
@@ -102,17 +101,19 @@ void name_least(Verdict& verdict, std::span<const TimerAudit> audits,
     const auto [low, high] = *found->interval;
     sizes.emplace_back(Interval{std::max({0.0, low, -high}), std::max(-low, high)}, list_text(audit.timers));
   }
-  if (sizes.size() < 2) return;
+  std::set<std::string> timers;
+  for (const auto& [size, name] : sizes) timers.insert(name);
+  if (timers.size() < 2) return;
   const double bound =
       std::ranges::min(sizes, {}, [](const auto& entry) { return entry.first.high; }).first.high;
   Names least;
   for (const auto& [size, name] : sizes) {
-    if (size.low <= bound + resolution_ns) least.push_back(name);
+    if (size.low <= bound + resolution_ns && std::ranges::count(least, name) == 0) least.push_back(name);
   }
-  const std::string answer = least.size() == sizes.size() ? "no difference" : list_text(least);
+  const std::string answer = least.size() == timers.size() ? "no difference" : list_text(least);
   verdict.answers.push_back(fmt::format("least {}: {}", what, answer));
   verdict.sentences.push_back(
-      least.size() == sizes.size()
+      least.size() == timers.size()
           ? fmt::format("The timers show no difference in {}: their 95% intervals are within {}.", what,
                         format_time(resolution_ns))
           : fmt::format("The least {} is that of {}, over {} clear of the others' 95% intervals.", what,
@@ -123,7 +124,7 @@ void name_least(Verdict& verdict, std::span<const TimerAudit> audits,
 
 Verdict judge_timers(const Sweep& sweep, const Args& /*keys*/) {
   std::vector<TimerAudit> audits;
-  std::ranges::transform(sweep.points(), stage_totals(sweep.run(), sweep.rows()), std::back_inserter(audits),
+  std::ranges::transform(sweep.points(), read_stages(sweep.run(), sweep.rows()), std::back_inserter(audits),
                          read_timers);
   std::erase_if(audits, [](const TimerAudit& audit) { return audit.timers.empty(); });
   if (audits.empty()) throw NoVerdict("No verdict: no op was traced.");

@@ -22,9 +22,11 @@ std::string match_key(const plan::Point& point, int op, std::string_view via) {
   }
   const auto text = [](plan::Op one) {
     one.args.values.erase("match");  // a name, which `repeat` changes
-    return fmt::format("{} {} {}-{}", one.kind, plan::args_json(one.args), one.first_device, one.last_device);
+    return fmt::format("{} {}", one.kind, plan::args_json(one.args));
   };
-  return fmt::format("{} {} {} {}", text(point.ops[op]), text(other), via, point.settings.devices);
+  // Not the load's own devices, which differ among its copies in a staggered loop.
+  return fmt::format("{} {} {}-{} {} {}", text(point.ops[op]), text(other), other.first_device,
+                     other.last_device, via, point.settings.devices);
 }
 
 }  // namespace crosstalk::run

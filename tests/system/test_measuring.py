@@ -406,6 +406,18 @@ def test_repeating_the_matched_op_keeps_the_size_of_its_load(crosstalk: Crosstal
     assert once == twice
 
 
+def test_the_copies_of_a_staggered_load_have_one_size(crosstalk: Crosstalk) -> None:
+    path = scenario(
+        crosstalk,
+        f"[loop.l]\ncount = 2\nstagger = true\n{ONCE}",
+        'name = "wait", lane = "a", kind = "spin", duration = "2ms"',
+        'name = "load", lane = "b", kind = "fma", rounds = 1, match = "wait", loop = "l"',
+    )
+    loads = table(crosstalk.measure(path, "--iterations", 1, ranks=2), "ops").query("kind == 'fma'")
+    assert len(loads) == 3
+    assert len({json.loads(detail)["passes"] for detail in loads.detail}) == 1
+
+
 def test_a_resumed_run_keeps_the_size_of_a_matched_load(crosstalk: Crosstalk) -> None:
     path = scenario(
         crosstalk,

@@ -1,9 +1,11 @@
 """The five studies, `overlap` and the critical path, run small."""
 
+import json
 import re
 from pathlib import Path
 
 import h5py
+import numpy as np
 import pytest
 
 from harness import ROOT, Crosstalk
@@ -241,3 +243,31 @@ def test_threads_leaves_out_a_rank_that_runs_nothing(crosstalk: Crosstalk) -> No
     assert row
     busiest = float(re.findall(r"([\d.]+)%", row[1])[5])
     assert busiest == pytest.approx(100 * share, abs=0.6)
+
+
+@pytest.mark.parametrize(("copies", "passes"), [('loop = "l"', 4), ("repeat = 4", 1)])
+def test_the_ideal_pipeline_hands_over_in_each_pass(crosstalk: Crosstalk, copies: str, passes: int) -> None:
+    spin = f'kind = "spin", duration = "1ms", {copies}'
+    text = (
+        f'format = 1\nop = [{{ name = "a", lane = "a", {spin} }},\n'
+        f'  {{ name = "b", lane = "$lane", after = "a", {spin} }}]\n'
+        'verdict = [{ kind = "pipeline", axis = "lane" }]\n[params]\nlane = ["b"]\n'
+    ) + ("[loop.l]\ncount = 4\n" if passes > 1 else "")
+    folder = crosstalk.measure(write(crosstalk, text), "--iterations", 6)
+    with h5py.File(folder / "rank-00000.h5") as trace:
+        stems = np.array([name[:1] for name in trace["ops/name"].asstr()])[trace["events/op"][:]]
+        iteration, ms = trace["events/iteration"][:], trace["events/duration_ns"][:] / 1e6
+    short, long = sorted(np.median(np.bincount(iteration, ms * (stems == stem))) for stem in "ab")
+    shown = re.search(r"lane=b [\d.]+ ms ([\d.]+) ms", verdicts(crosstalk, folder))
+    assert shown and float(shown[1]) == pytest.approx(long + short / passes, rel=0.01)
+
+
+def test_the_fit_of_a_pingpong_is_of_one_way(crosstalk: Crosstalk) -> None:
+    text = (
+        'format = 1\nop = [{ name = "x", lane = "a", kind = "pingpong", size = "$size" }]\n'
+        '[params]\nsize = ["1K", "4K", "16K", "64K"]\n'
+    )
+    folder = crosstalk.measure(write(crosstalk, text), "--iterations", 6, ranks=2)
+    (fit,) = json.loads(crosstalk("scaling", folder, "--format", "json").stdout)["fits"]
+    halves = [row["time_us"] / 2 for row in crosstalk.summary(folder)]
+    assert [size["time_us"] for size in fit["sizes"]] == pytest.approx(halves, rel=0.001)

@@ -98,6 +98,30 @@ TEST_F(CompareTest, NotesAnotherMatrixWithTheSameTotals) {
               HasSubstr("other bytes"));
 }
 
+TEST_F(CompareTest, NotesOtherChunksOfAnyOpThatCommunicates) {
+  const auto step = [](int chunks) {
+    PointSpec point = sum(8, 1000);
+    point.ops[0].op.kind = "exchange";
+    point.ops[0].op.args = fmt::format(R"({{"chunks":{}}})", chunks);
+    point.ops.push_back(support::compute("beside", 1000));
+    return point;
+  };
+  EXPECT_EQ(between(save("a", {step(1)}), save("b", {step(64)})).entries.at(0).note, "chunks=1 -> chunks=64");
+}
+
+TEST_F(CompareTest, AnEvenAlltoallvIsNoPartnerOfASkewedOne) {
+  const auto saved = [&](const std::string& scenario, double skew) {
+    PointSpec point = sum(8, 1000);
+    point.scenario = scenario;
+    point.ops[0].op.kind = "alltoallv";
+    point.ops[0].op.args = fmt::format(R"({{"in_place":false,"skew":{}}})", skew);
+    return save(scenario, {point});
+  };
+  const std::string even = saved("even", 0);
+  EXPECT_THAT(verdicts(between(even, saved("alike", 0))), ElementsAre("same"));
+  EXPECT_THROW(between(even, saved("skewed", 1)), InputError);
+}
+
 TEST_F(CompareTest, RunsInsideARunsFolderCountToo) {
   const std::string outer = save("a", {sum(1, 1000)});
   save("a/2", {sum(1, 1000)});

@@ -74,6 +74,37 @@ TEST(Best, AnOpCountsWithItsCopiesAndInItsSlowestGroup) {
   EXPECT_THAT(groups.verdict(by_op), says("way=b wins: 75%"));
 }
 
+TEST(Best, CopiesAddUpOnEachDeviceBeforeTheSlowestIsTaken) {
+  const auto slow_on = [](int rank) { return [=](At at) { return at.rank == rank ? 90 * us : 10 * us; }; };
+  Study study(2);
+  study.add("way=a", {compute("x", 400 * us)});
+  study.add("way=b", {compute("x.0", slow_on(0)), compute("x.1", slow_on(1))});
+  EXPECT_THAT(study.verdict(fmt::format(R"({},"op":"x")", best_way)), says("way=b wins: 75%"));
+}
+
+TEST(Best, AStaggeredChainsBytesAreThoseOfItsLinks) {
+  // Of three devices, d sends to d + 1 in the passes d to d + count - 1.
+  const auto chain = [](int count, std::int64_t ns) {
+    std::vector<OpSpec> passes;
+    for (int pass = 0; pass <= count; ++pass) {
+      const auto sends = [=](int rank) {
+        return rank >= 0 && rank < 2 && rank <= pass && pass < rank + count;
+      };
+      OpSpec op = collective(fmt::format("x.{}", pass), 4000 / count,
+                             [=](At at) { return sends(at.rank) || sends(at.rank - 1) ? ns : -1; });
+      op.on_rank = [=](int rank, trace::Op& row) {
+        row.sends_to = sends(rank) ? fmt::format("[{}]", rank + 1) : "[]";
+        row.receives_from = sends(rank - 1) ? fmt::format("[{}]", rank - 1) : "[]";
+      };
+      passes.push_back(op);
+    }
+    return passes;
+  };
+  Study study(3);
+  study.add("way=a", chain(1, 400 * us)).add("way=b", chain(4, 100 * us));
+  EXPECT_THAT(study.verdict(best_way), AllOf(says("way=b wins"), Not(says("less work"))));
+}
+
 TEST(Best, ATieForFirstIsSaidAsATie) {
   Study study;
   study.add("way=a", {compute("work", 100 * us)}).add("way=b", {compute("work", 75 * us)});

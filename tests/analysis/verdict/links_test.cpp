@@ -75,6 +75,16 @@ TEST(Links, EachGroupHasItsOwnHub) {
                           testing::FieldsAre(2, analysis::LinkMatrix::all, 10, std::nullopt)));
 }
 
+TEST(Links, ALatePeerIsNotASlowLink) {
+  for (const int late : {0, 1}) {
+    OpSpec op = send(0, {1}, 1000 * us);
+    op.delay = [=](At at) { return at.rank == late ? 9000 * us : 0; };
+    Study study(2);
+    study.add("from=0 to=1", {op, compute("beside", us)});
+    EXPECT_NEAR(analysis::link_matrices(study.run(across_pairs), "test").at(0).cells.at(0).value, 1, 0.01);
+  }
+}
+
 TEST(Links, AGridHasNoFigureForOneLink) {
   Study study(3);
   study.add("from=1 to=0", {send(1, {0, 2}, 10 * us, "grid2d")});

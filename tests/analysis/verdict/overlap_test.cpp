@@ -32,6 +32,14 @@ TEST(Overlap, AFullTimelineCanSaveAQuarter) {
   EXPECT_THAT(verdict, says("the timeline shows 100% overlap, but side by side compute takes 1.30x"));
 }
 
+TEST(Overlap, ASplitOpSlowsAsItsSlowestGroup) {
+  Study study(4);
+  const auto first_group_waits = [](At at) { return at.rank < 2 && !at.alone ? 120 * us : 40 * us; };
+  const auto overlap =
+      overlap_of(study, {compute("gemm", 100 * us), in_pairs(collective("sum", 8, first_group_waits))});
+  EXPECT_NEAR(value_of(overlap.communication_slowdown), 2, 1e-12);
+}
+
 TEST(Overlap, TwoIndependentWaitsSaveEverything) {
   Study study;
   const auto overlap = overlap_of(study, {compute("a", 500 * us), on_lane(compute("b", 300 * us), "other")});

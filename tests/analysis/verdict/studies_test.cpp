@@ -224,6 +224,20 @@ TEST(Timers, GivesEachOnesBiasAndCost) {
   EXPECT_THAT(cell(verdict, 0, 1, "bias"), testing::StartsWith("2.96 us"));
 }
 
+TEST(Timers, ACostIsSharedAmongTheOpsOfOneDevice) {
+  const auto wait = [](int rank, const char* name, std::int64_t cost) {
+    OpSpec op = only_on(rank, compute(name, 10 * us));
+    op.delay = [=](At at) { return at.traced ? cost : 0; };
+    return op;
+  };
+  Study study(2);
+  study.add("cost=2", {wait(0, "a", 2 * us), wait(1, "b", 2 * us)});
+  study.add("cost=9", {wait(0, "a", 9 * us), wait(1, "b", 9 * us)});
+  const auto verdict = study.verdict(R"("kind":"timers")");
+  EXPECT_THAT(verdict, says("timing adds 2 us to each op"));
+  EXPECT_THAT(verdict.answers, testing::IsEmpty()) << "one timer has no rival";
+}
+
 /// A kernel and a copy of 100 us each, of which `hidden` are side by side. Ten iterations ideally take 110 us
 /// each.
 void add_layout(Study& study, const std::string& label, std::int64_t hidden, std::string_view lanes,
