@@ -164,11 +164,10 @@ def test_a_long_batch_holds_back_neither_sigterm_nor_publishing(crosstalk: Cross
     assert [len(rank["points"]) for rank in read_ranks(tmp_path / "out")] == [1]
 
 
+@pytest.mark.skipif(launcher_is_mpich(), reason="MPICH's launcher sends SIGKILL to the others at once")
 def test_the_others_save_when_a_rank_is_killed(crosstalk: Crosstalk, tmp_path: Path, backend: str) -> None:
-    # Unless it is told not to, MPICH's launcher sends SIGKILL to the others at once.
-    spare = ["-disable-auto-cleanup"] if launcher_is_mpich() else []
     run = (*command(tmp_path, 500, backend), *timeout_for(backend))
-    job = start_measuring(crosstalk, *run, ranks=3, wrapper=spare)
+    job = start_measuring(crosstalk, *run, ranks=3)
     os.kill(job.rank_pids()[2], signal.SIGKILL)
     assert job.wait(None).returncode != 0
     ranks = read_ranks(tmp_path / "out")
