@@ -63,9 +63,11 @@ bool same_loads(const Subject& base, const Subject& next) {
 }
 
 /// A parameter that only some launches have need not have the value that was built in before.
+/// Nor need partners from different scenarios deal their bytes out alike.
 bool parameters_change_work(const Subject& base, const Subject& next) {
+  if (base.keys[0] != next.keys[0]) return !base.imported && !next.imported && base.shares != next.shares;
   const bool same_params = base.params.size() < 2 && base.params == next.params;
-  return base.keys[0] == next.keys[0] && !same_params && (base.work.size() > 1 || base.work != next.work);
+  return !same_params && (base.work.size() > 1 || base.work != next.work);
 }
 
 /// For a pair of which a side has no time.

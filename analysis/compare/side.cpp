@@ -58,9 +58,10 @@ void add_collective_keys(const Run& run, const Headline& headline, Subject& subj
       json::array({row.kind, row.group_size, bytes, args.value("type", "float"), args["in_place"],
                    takes_reduction(row.kind) ? args.value("reduction", "sum") : "",
                    takes_root(row.kind) ? args.value("root", 0) : 0,
-                   settings.value("pacing", "") == "isolated", args.value("skew", 0.0),
-                   args.value("matrix", json::array())})
+                   settings.value("pacing", "") == "isolated"})
           .dump();
+  if (!subject.imported)
+    subject.shares = json::array({args.value("skew", 0.0), args.value("matrix", json::array())}).dump();
   subject.keys[1] =
       fmt::format("{} {} {}", subject.keys[2], row.via, fmt::join(issue_methods(settings, args), " "));
 }

@@ -23,7 +23,8 @@ struct Subject {
   bool imported = false;
   /// From the strictest. A point of one collective also has looser ones, which say only what was measured.
   std::array<std::string, 3> keys;
-  std::string kind;  // of that collective
+  std::string kind;    // of that collective
+  std::string shares;  // its skew and matrix, which an imported log does not give
   /// It stands for a whole imported test or a run that did not end well, and has no time.
   bool whole = false;
   Status status = Status::ok;  // the worst of any launch

@@ -148,8 +148,14 @@ Json overlaps(const analysis::Run& run, std::span<const std::uint32_t> points) {
   return array_of(analysis::overlaps(run, points), overlap_json);
 }
 
-Json critical_paths(const analysis::Run& run, std::span<const std::uint32_t> points) {
-  return array_of(analysis::critical_paths(run, points), path_json);
+Json critical_paths(const analysis::Run& run, std::span<const std::uint32_t> points,
+                    std::span<const std::int64_t> clock_errors_ns) {
+  auto paths = analysis::critical_paths(run, points);
+  for (std::size_t i = 0; i < paths.size(); ++i) {
+    auto& path = paths[i];
+    if (path && !path->waits_beyond(clock_errors_ns[i])) path->late.clear();
+  }
+  return array_of(paths, path_json);
 }
 
 Json scaling_study(std::span<const analysis::Run> runs) {

@@ -17,7 +17,8 @@ Json verdicts(const analysis::Run& run, std::string_view scenario);
 Json link_maps(const analysis::Run& run, std::string_view scenario);
 /// These two give an array with an item for each of the ascending `points`, null where it does not apply.
 Json overlaps(const analysis::Run& run, std::span<const std::uint32_t> points);
-Json critical_paths(const analysis::Run& run, std::span<const std::uint32_t> points);
+Json critical_paths(const analysis::Run& run, std::span<const std::uint32_t> points,
+                    std::span<const std::int64_t> clock_errors_ns);
 /// A run that is given twice gives a note instead.
 Json scaling_study(std::span<const analysis::Run> runs);
 

@@ -98,12 +98,15 @@ Points points_of(const analysis::Run& run, Budget budget) {
 
   Points points;
   std::map<std::uint32_t, Detail> details;
+  std::vector<std::int64_t> clock_errors_ns;  // of each of those
   analysis::visit_samples(run, {}, [&](const analysis::PointSamples& samples) {
     points.shared_gpu |= samples.shared_gpu;
     if (std::ranges::binary_search(listed, samples.point)) {
       points.by_row.emplace(samples.point, point_json(run, samples));
     }
-    if (std::ranges::binary_search(detailed, samples.point)) details.try_emplace(samples.point, run, samples);
+    if (!std::ranges::binary_search(detailed, samples.point)) return;
+    details.try_emplace(samples.point, run, samples);
+    clock_errors_ns.push_back(samples.clock_error_ns);
   });
   for (auto& [row, detail] : complete_details(run, std::move(details))) {
     points.by_row.at(row)["detail"] = std::move(detail);
@@ -112,7 +115,7 @@ Points points_of(const analysis::Run& run, Budget budget) {
     for (std::size_t i = 0; i < rows.size(); ++i) points.by_row.at(rows[i])[key] = std::move(parts[i]);
   };
   attach("overlap", listed, report::overlaps(run, listed));
-  attach("path", detailed, report::critical_paths(run, detailed));
+  attach("path", detailed, report::critical_paths(run, detailed, clock_errors_ns));
   return points;
 }
 

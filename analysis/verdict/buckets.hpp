@@ -18,8 +18,6 @@ class Buckets {
   }
   [[nodiscard]] auto begin() const { return items_.begin(); }
   [[nodiscard]] auto end() const { return items_.end(); }
-  [[nodiscard]] auto begin() { return items_.begin(); }
-  [[nodiscard]] auto end() { return items_.end(); }
   [[nodiscard]] std::size_t size() const { return items_.size(); }
 
  private:

@@ -32,6 +32,7 @@ struct KernelMix {
   double any_ns = 0;
   double several_ns = 0;
   int peak = 0;
+  bool rivals = false;                    // some device has kernels in two lanes
   std::optional<std::size_t> shared_sms;  // that two kernels held at the same time
   std::optional<Figure> speed_up;
 
@@ -51,6 +52,8 @@ struct KernelMix {
           tracks.push_back(&track);
         }
       }
+      const auto other_lane = [&](const Track* track) { return track->op->lane != tracks.front()->op->lane; };
+      rivals = rivals || std::ranges::any_of(tracks, other_lane);
       add_times(tracks);
       if (!shared_sms) add_residency(tracks);
     }
@@ -135,7 +138,9 @@ std::vector<Verdict::Table> kernel_tables(const KernelMixes& mixes) {
 }
 
 std::string_view pair_answer(const KernelMix& mix, const Figure& speed_up, double margin) {
+  if (!mix.rivals) return "no device has kernels in two lanes, so only the lanes can be compared";
   if (speed_up.value > 1 + margin) {
+    if (mix.several_ns == 0) return "the kernels take turns, so any gain comes from the other ops";
     return speed_up.interval && speed_up.interval->low > 1 ? "the kernels run together, and it pays"
                                                            : "the times are too few or too noisy to tell";
   }

@@ -34,6 +34,11 @@ struct CriticalPath {
   double bubble = 0;        // share of the iteration in which a device computes nothing; mean of the devices
   std::vector<Wait> late;   // waiting_ns by the rank waited for, largest first
   std::vector<Step> steps;  // compute_ns and transfer_ns by op, in issue order
+
+  /// Whether the error of the clocks could not explain the waiting, so that ranks may be named for it.
+  [[nodiscard]] bool waits_beyond(std::int64_t clock_error_ns) const {
+    return waiting_ns > 2 * static_cast<double>(clock_error_ns);
+  }
 };
 
 struct PathPart {

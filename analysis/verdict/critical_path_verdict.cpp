@@ -34,9 +34,8 @@ struct PathCases {
   }
 };
 
-/// Who is waited for, unless the clocks' own error could explain the waiting.
 std::string late_party(const CriticalPath& path, const Measured& point) {
-  if (path.waiting_ns <= 2 * static_cast<double>(point.samples.clock_error_ns)) return "";
+  if (!path.waits_beyond(point.samples.clock_error_ns)) return "";
   const CriticalPath::Wait& latest = path.late.front();
   return latest.ns >= 0.75 * path.waiting_ns ? fmt::format("rank {}", latest.rank) : "several ranks";
 }

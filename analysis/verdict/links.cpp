@@ -75,6 +75,7 @@ struct LinkEnd {
 struct LinkOp {
   const trace::Op* op = nullptr;
   int devices = 1;  // in a rank
+  std::int64_t clock_error_ns = 0;
   std::map<int, LinkEnd> ends;
   std::map<int, std::set<int>> groups;  // the devices of each, idle ones too
 };
@@ -106,29 +107,34 @@ LinkEnd link_end(const Timeline& timeline, const Track& track) {
   return end;
 }
 
-/// Times each device from when the last of its peers began, since a late peer is not a slow link. A lead
-/// within the clocks' error stays in.
-void leave_out_waiting(LinkOp& op, std::int64_t clock_error_ns) {
-  for (auto& [device, end] : op.ends) {
-    std::vector<Span> moving = end.traced;
-    for (const std::vector<int>* peers : {&end.sends_to, &end.receives_from}) {
-      for (const int peer : *peers) {
-        const auto other = op.ends.find(peer);
-        if (other == op.ends.end()) continue;
-        for (std::size_t i = 0; i < std::min(moving.size(), other->second.traced.size()); ++i) {
-          const std::int64_t began = other->second.traced[i].begin;
-          const bool waited = began > end.traced[i].begin + (2 * clock_error_ns) && began < moving[i].end;
-          if (waited) moving[i].begin = std::max(moving[i].begin, began);
-        }
-      }
-    }
-    std::vector<double> times;
-    for (const Span& span : moving) times.push_back(static_cast<double>(span.length()));
-    if (!times.empty()) end.ns = std::max(1.0, median(times));
-  }
+/// Whether, in a traced iteration, the device still ran the op when one of its peers began it after `time`.
+bool awaits_peer(const LinkOp& op, const LinkEnd& end, std::size_t iteration, std::int64_t time) {
+  const auto late = [&](int peer) {
+    const auto other = op.ends.find(peer);
+    if (other == op.ends.end() || iteration >= other->second.traced.size()) return false;
+    const std::int64_t began = other->second.traced[iteration].begin;
+    return began > time && began < end.traced[iteration].end;
+  };
+  return std::ranges::any_of(end.sends_to, late) || std::ranges::any_of(end.receives_from, late);
 }
 
-bool fans(const LinkOp& op) { return Fields(op.op->args).text("pattern").starts_with("fan-"); }
+/// A transfer lasts from when both ends have begun until both are done, so a late peer is not a slow link.
+/// Waiting for a third device cannot be told from transfer, so such iterations do not count.
+std::optional<double> link_ns(const LinkOp& op, const LinkEnd& from, const LinkEnd& to) {
+  if (from.traced.empty()) return std::max(from.ns, to.ns);
+  const std::int64_t doubt = 2 * op.clock_error_ns;
+  std::vector<double> times;
+  for (std::size_t i = 0; i < std::min(from.traced.size(), to.traced.size()); ++i) {
+    const Span sent = from.traced[i];
+    const Span received = to.traced[i];
+    const Span both{std::max(sent.begin, received.begin), std::max(sent.end, received.end)};
+    if (awaits_peer(op, from, i, both.begin + doubt) || awaits_peer(op, to, i, both.begin + doubt)) continue;
+    const bool waited = std::abs(sent.begin - received.begin) > doubt;
+    times.push_back(static_cast<double>(waited ? both.length() : std::max(sent.length(), received.length())));
+  }
+  if (times.empty()) return std::nullopt;
+  return std::max(1.0, median(times));
+}
 
 bool measures_links(const Track& track) {
   if (track.op->role != "communication") return track.op->kind == "copy" || track.op->kind == "chase";
@@ -136,7 +142,7 @@ bool measures_links(const Track& track) {
   return !track.collective && !Fields(track.op->args).text("pattern").starts_with("grid");
 }
 
-void add_link_ends(LinkOps& ops, const Timeline& timeline) {
+void add_link_ends(LinkOps& ops, const Timeline& timeline, std::int64_t clock_error_ns) {
   // Beside an op that runs once, a repeated one is only its load, and runs partly alone.
   const auto single = [](const Track& track) { return copy_stem(track.op->name) == track.op->name; };
   const bool any_single = std::ranges::any_of(timeline.tracks, single);
@@ -145,13 +151,13 @@ void add_link_ends(LinkOps& ops, const Timeline& timeline) {
     LinkOp& op = ops[track.op->name];
     op.op = track.op;
     op.devices = timeline.devices;
+    op.clock_error_ns = clock_error_ns;
     op.groups[track.group].insert(timeline.device_of(track));
     if (!track.events.empty()) op.ends[timeline.device_of(track)] = link_end(timeline, track);
   }
 }
 
-/// Calls `visit(from, to, bytes, ns)` for each link out of `senders`. A transfer lasts until both ends are
-/// done.
+/// Calls `visit(from, to, sender, receiver)` for each link out of `senders`.
 template <class Visit>
 void visit_links(const LinkOp& op, const std::set<int>& senders, Visit visit) {
   for (const int from : senders) {
@@ -159,7 +165,7 @@ void visit_links(const LinkOp& op, const std::set<int>& senders, Visit visit) {
     if (sender == op.ends.end()) continue;
     for (const int to : sender->second.sends_to) {
       if (const auto receiver = op.ends.find(to); receiver != op.ends.end())
-        visit(from, to, sender->second.bytes, std::max(sender->second.ns, receiver->second.ns));
+        visit(from, to, sender->second, receiver->second);
     }
   }
 }
@@ -167,13 +173,14 @@ void visit_links(const LinkOp& op, const std::set<int>& senders, Visit visit) {
 /// A transfer to or from all devices of a group is given as a sum.
 std::vector<LinkMatrix::Cell> exchange_cells(const LinkOp& op) {
   const Fields args(op.op->args);
+  const bool fans = args.text("pattern").starts_with("fan-");
   const bool outward = args.text("pattern") == "fan-out";
   const auto hub_in_group = static_cast<int>(args.number(outward ? "from" : "to"));
   std::vector<LinkMatrix::Cell> cells;
   for (const auto& [group, members] : op.groups) {
-    if (!fans(op)) {
-      visit_links(op, members, [&](int from, int to, double bytes, double ns) {
-        cells.push_back({from, to, bytes / ns});
+    if (!fans) {
+      visit_links(op, members, [&](int from, int to, const LinkEnd& sender, const LinkEnd& receiver) {
+        if (const auto ns = link_ns(op, sender, receiver)) cells.push_back({from, to, sender.bytes / *ns});
       });
       continue;
     }
@@ -182,9 +189,9 @@ std::vector<LinkMatrix::Cell> exchange_cells(const LinkOp& op) {
     const int hub = split ? *std::next(members.begin(), hub_in_group) : hub_in_group;
     double sum = 0;
     double longest = 0;
-    visit_links(op, members, [&](int from, int to, double bytes, double ns) {
-      longest = std::max(longest, ns);
-      if ((outward ? from : to) == hub) sum += bytes;
+    visit_links(op, members, [&](int from, int to, const LinkEnd& sender, const LinkEnd& receiver) {
+      longest = std::max({longest, sender.ns, receiver.ns});
+      if ((outward ? from : to) == hub) sum += sender.bytes;
     });
     if (sum > 0)
       cells.push_back({outward ? hub : LinkMatrix::all, outward ? LinkMatrix::all : hub, sum / longest});
@@ -223,11 +230,9 @@ std::vector<LinkMatrix> link_matrices(const Sweep& sweep, const std::vector<std:
   std::vector<LinkOps> ops(sweep.points().size());
   Buckets<std::string, CellSamples> by_title;
   const auto collect = [&](std::size_t index) {
-    LinkOps done = std::exchange(ops[index], {});
+    const LinkOps done = std::exchange(ops[index], {});
     const std::string label = sweep.points()[index].place.without(across).label();
-    for (auto& [name, op] : done) {
-      // A hub is served by its early peers while it waits for the late ones.
-      if (!fans(op)) leave_out_waiting(op, sweep.points()[index].samples.clock_error_ns);
+    for (const auto& [name, op] : done) {
       std::string title = label;
       if (label.empty() || done.size() > 1)
         title += fmt::format("{}op={}", label.empty() ? "" : " ", copy_stem(name));
@@ -239,9 +244,12 @@ std::vector<LinkMatrix> link_matrices(const Sweep& sweep, const std::vector<std:
       }
     }
   };
-  visit_timelines(
-      sweep.run(), sweep.rows(),
-      {.rank = [&](std::size_t i, Timeline& timeline) { add_link_ends(ops[i], timeline); }, .done = collect});
+  visit_timelines(sweep.run(), sweep.rows(),
+                  {.rank =
+                       [&](std::size_t i, Timeline& timeline) {
+                         add_link_ends(ops[i], timeline, sweep.points()[i].samples.clock_error_ns);
+                       },
+                   .done = collect});
 
   const LinkRates rates(sweep.run());
   std::vector<LinkMatrix> matrices;

@@ -18,7 +18,7 @@ struct Sides {
   bool by_role = true;  // otherwise the lanes are alike, and their order chose the sides
 
   [[nodiscard]] bool communicates(const Track& track) const {
-    return by_role ? track.moves_data() : track.op->lane != compute.front();
+    return std::ranges::count(communication, track.op->lane) > 0;
   }
   [[nodiscard]] bool computes(const Track& track) const {
     return by_role ? track.op->role == "compute" : track.op->lane == compute.front();

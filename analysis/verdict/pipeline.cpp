@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 
 #include "analysis/summary/summary.hpp"
 #include "analysis/verdict/buckets.hpp"
@@ -59,21 +60,28 @@ struct Layout {
 
 using Layouts = std::map<const Measured*, Layout>;
 
-/// How often in an iteration one stage hands over to another: once for each pass of a loop. Of the copies
-/// that `repeat` makes, only the first has edges.
-double handovers(std::span<const trace::Op> ops) {
-  std::map<std::string_view, double> counts;
-  double most = 1;
-  for (const trace::Op& op : ops) {
+/// How often in an iteration each stage takes turns with others: once for each pass of its loop. The copies
+/// that `repeat` makes are issued in a row and share their edges.
+std::map<std::string_view, double> passes_by_stage(const Run& run, std::uint32_t point) {
+  std::map<std::string_view, double> passes;
+  std::map<std::pair<std::string_view, std::string_view>, std::set<std::size_t>> awaited;  // by both stages
+  std::string_view previous;
+  for (const trace::Op& op : run.ops_of(point)) {
     if (!op.variant.empty() || op.device != 0) continue;
-    const auto within_iteration = [](const std::string& text) {
+    const std::string_view stage = copy_stem(op.name);
+    if (stage != std::exchange(previous, stage)) ++passes[stage];
+    for (const std::string& text : json_items(op.after)) {
       const Fields edge(text);
-      return edge.number("back") == 0 && edge.text("edge") != "join";
-    };
-    if (std::ranges::any_of(json_items(op.after), within_iteration))
-      most = std::max(most, ++counts[copy_stem(op.name)]);
+      const auto row = static_cast<std::size_t>(edge.number("op"));
+      if (edge.number("back") == 0 && edge.text("edge") != "join" && row < run.ops().size())
+        awaited[{stage, copy_stem(run.ops()[row].name)}].insert(row);
+    }
   }
-  return most;
+  for (const auto& [stages, rows] : awaited) {
+    for (const std::string_view stage : {stages.first, stages.second})
+      passes[stage] = std::max(passes[stage], static_cast<double>(rows.size()));
+  }
+  return passes;
 }
 
 Layouts read_layouts(const Sweep& sweep) {
@@ -83,10 +91,10 @@ Layouts read_layouts(const Sweep& sweep) {
   for (std::size_t i = 0; i < paths.size(); ++i) {
     Layout& layout = layouts[&sweep.points()[i]];
     layout.path = paths[i];
-    const double passes = handovers(sweep.run().ops_of(sweep.points()[i].row));
+    auto passes = passes_by_stage(sweep.run(), sweep.points()[i].row);
     for (const auto& [name, total] : stages[i].by_op) {
       layout.stage_ns[name] = median(total.ns);
-      layout.pass_ns[name] = layout.stage_ns[name] / std::min(passes, total.ops);
+      layout.pass_ns[name] = layout.stage_ns[name] / std::clamp(passes[name], 1.0, total.ops);
     }
   }
   visit_timelines(sweep.run(), sweep.rows(), {.rank = [&](std::size_t i, Timeline& timeline) {

@@ -91,7 +91,8 @@ class Handoff final : public Op {
             .capturable = !waits,
             .reentrant = false,
             .launches = 4,
-            .longest = 4 * args.duration("duration")};
+            .longest = 4 * args.duration("duration"),
+            .host_work = waits ? std::optional(args.duration("duration")) : std::nullopt};
   }
 
  private:

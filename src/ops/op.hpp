@@ -6,6 +6,7 @@
 #include <functional>
 #include <limits>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -70,6 +71,8 @@ struct Description {
   std::int64_t launches = 1;  // entries that it puts in a queue
   int stages = 1;             // the hops or buffers that must fill before iterations take a steady time
   Duration longest{};         // a pessimistic time, for the first run's deadline
+  /// The CPU time of its own step, in a call that otherwise waits for the device.
+  std::optional<Duration> host_work;
   // For the trace; see trace::Op.
   std::int64_t bytes = 0;
   std::int64_t count = 0;

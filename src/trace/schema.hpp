@@ -108,7 +108,7 @@ struct Thread {
   std::int32_t thread = 0;
   std::int64_t wall_ns = 0;
   std::int64_t cpu_ns = 0;       // in all; what is neither work nor waiting is issuing
-  std::int64_t work_cpu_ns = 0;  // in `host` ops
+  std::int64_t work_cpu_ns = 0;  // in `host` ops, and the steps of handoffs that this thread runs
   std::int64_t wait_cpu_ns = 0;  // burnt while waiting for the device or another thread
   std::int64_t wait_ns = 0;      // wall time of those waits
   std::int64_t runqueue_ns = 0;  // runnable but without a CPU; -1 if the kernel does not tell

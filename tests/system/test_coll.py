@@ -178,6 +178,14 @@ def test_a_run_and_its_own_log_give_the_same_analysis(crosstalk, tmp_path, optio
     assert fitted_times("run") == pytest.approx(fitted_times("log"), rel=0.01)
 
 
+def test_a_skewed_run_is_the_partner_of_its_own_log(crosstalk, tmp_path):
+    flags = ("--skew", "50%", "-b", "4K", "-e", "4K", "-a", 3, "--output", "run")
+    (tmp_path / "skew.log").write_text(crosstalk("coll", "alltoallv", *flags, *QUICK, ranks=2).stdout)
+    crosstalk("import", "skew.log", "-o", "log")
+    points = json.loads(crosstalk("compare", "log", "run", "--format", "json").stdout)["points"]
+    assert points[0]["change"] == pytest.approx(0, abs=0.01)
+
+
 def test_analysis_tells_runs_with_other_options_apart(crosstalk):
     flags = ("coll", "all_gather", "-b", "1K", "-e", "1K", *QUICK)
     crosstalk(*flags, "--output", "plain", ranks=2)

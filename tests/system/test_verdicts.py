@@ -245,21 +245,29 @@ def test_threads_leaves_out_a_rank_that_runs_nothing(crosstalk: Crosstalk) -> No
     assert busiest == pytest.approx(100 * share, abs=0.6)
 
 
-@pytest.mark.parametrize(("copies", "passes"), [('loop = "l"', 4), ("repeat = 4", 1)])
-def test_the_ideal_pipeline_hands_over_in_each_pass(crosstalk: Crosstalk, copies: str, passes: int) -> None:
-    spin = f'kind = "spin", duration = "1ms", {copies}'
+@pytest.mark.parametrize("first", ["", "a"])
+def test_the_ideal_pipeline_hands_over_in_each_pass_of_a_loop(crosstalk: Crosstalk, first: str) -> None:
     text = (
-        f'format = 1\nop = [{{ name = "a", lane = "a", {spin} }},\n'
-        f'  {{ name = "b", lane = "$lane", after = "a", {spin} }}]\n'
-        'verdict = [{ kind = "pipeline", axis = "lane" }]\n[params]\nlane = ["b"]\n'
-    ) + ("[loop.l]\ncount = 4\n" if passes > 1 else "")
+        'format = 1\nop = [{ name = "a", lane = "a", kind = "spin", duration = "1ms", loop = "l" },\n'
+        '{ name = "b", lane = "$lane", kind = "spin", duration = "3ms", loop = "l", after = "a" },\n'
+        '{ name = "c", lane = "$lane", kind = "spin", duration = "1ms", repeat = 4, after = "b" }]\n'
+        'verdict = [{ kind = "pipeline", axis = "lane" }]\n[params]\nlane = ["b"]\n[loop.l]\ncount = 4\n'
+        f'[measure]\nfirst = "{first}"\n'
+    )
     folder = crosstalk.measure(write(crosstalk, text), "--iterations", 6)
     with h5py.File(folder / "rank-00000.h5") as trace:
         stems = np.array([name[:1] for name in trace["ops/name"].asstr()])[trace["events/op"][:]]
         iteration, ms = trace["events/iteration"][:], trace["events/duration_ns"][:] / 1e6
-    short, long = sorted(np.median(np.bincount(iteration, ms * (stems == stem))) for stem in "ab")
+    a, b, c = (np.median(np.bincount(iteration, ms * (stems == stem))) for stem in "abc")
     shown = re.search(r"lane=b [\d.]+ ms ([\d.]+) ms", verdicts(crosstalk, folder))
-    assert shown and float(shown[1]) == pytest.approx(long + short / passes, rel=0.01)
+    assert shown and float(shown[1]) == pytest.approx(min(a, b) / 4 + max(a, b) + c, rel=0.01)
+
+
+def test_a_handoffs_step_is_the_threads_work(crosstalk: Crosstalk, backend: str) -> None:
+    op = '{ name = "h", lane = "a", kind = "handoff", signal = "synchronize", duration = "1ms" }'
+    folder = crosstalk.measure(write(crosstalk, f"format = 1\nop = [{op}]\n"), "--iterations", 6, backend=backend)
+    with h5py.File(folder / "rank-00000.h5") as trace:
+        assert trace["threads/work_cpu_ns"][0] == pytest.approx(len(trace["events/op"]) * 1e6, rel=0.01)
 
 
 def test_the_fit_of_a_pingpong_is_of_one_way(crosstalk: Crosstalk) -> None:

@@ -109,7 +109,7 @@ TEST_F(CompareTest, NotesOtherChunksOfAnyOpThatCommunicates) {
   EXPECT_EQ(between(save("a", {step(1)}), save("b", {step(64)})).entries.at(0).note, "chunks=1 -> chunks=64");
 }
 
-TEST_F(CompareTest, AnEvenAlltoallvIsNoPartnerOfASkewedOne) {
+TEST_F(CompareTest, AnEvenAlltoallvIsOtherWorkThanASkewedOne) {
   const auto saved = [&](const std::string& scenario, double skew) {
     PointSpec point = sum(8, 1000);
     point.scenario = scenario;
@@ -119,7 +119,8 @@ TEST_F(CompareTest, AnEvenAlltoallvIsNoPartnerOfASkewedOne) {
   };
   const std::string even = saved("even", 0);
   EXPECT_THAT(verdicts(between(even, saved("alike", 0))), ElementsAre("same"));
-  EXPECT_THROW(between(even, saved("skewed", 1)), InputError);
+  const std::string skewed = saved("skewed", 1);
+  EXPECT_THAT([&] { between(even, skewed); }, ThrowsMessage<InputError>(HasSubstr("different work")));
 }
 
 TEST_F(CompareTest, RunsInsideARunsFolderCountToo) {

@@ -118,6 +118,20 @@ TEST_F(Written, SlowestIterationShowsItsCulpritOnTheCommonClock) {
   EXPECT_NEAR(*cell_of(heat, 9 * 20 + 8), 100, 1e-6);
 }
 
+TEST_F(Written, NamesNoLateRankWithinTheErrorOfTheClocks) {
+  support::PointSpec point = step_with_hiccup();
+  point.ops[1].delay = [](At at) { return at.rank == 0 ? 50'000 : 0; };
+  point.ops.push_back(support::compute("update", [](At at) { return at.rank == 1 ? 10'000 : 1000; }));
+  for (const auto& [error_ns, named] : {std::pair(100, 1), {1'000'000, 0}}) {
+    const support::TempFolder folder;
+    support::RunBuilder builder(2);
+    builder.clock_error_ns = error_ns;
+    builder.add(point).write(folder.path());
+    const analysis::Run run(folder.path());
+    EXPECT_EQ(document({&run, 1})["runs"][0]["scenarios"][0]["points"][0]["path"]["late"].size(), named);
+  }
+}
+
 TEST_F(Written, OccupancyComesFromTheResidencyTable) {
   const auto hold = [](trace::Header&, trace::Rows& rows) {
     rows.residency = {{.op = 0, .sm = 3, .start_ns = 5'000, .duration_ns = 2'000},

@@ -40,6 +40,14 @@ TEST(Overlap, ASplitOpSlowsAsItsSlowestGroup) {
   EXPECT_NEAR(value_of(overlap.communication_slowdown), 2, 1e-12);
 }
 
+TEST(Overlap, ATransferInAComputeLaneIsNotOfTheCommunicationSide) {
+  Study study;
+  const auto overlap =
+      overlap_of(study, {compute("gemm", 100 * us), on_lane(collective("own", 8, 300 * us), "compute"),
+                         collective("sum", 8, 40 * us)});
+  EXPECT_DOUBLE_EQ(value_of(overlap.coincident), 1);
+}
+
 TEST(Overlap, TwoIndependentWaitsSaveEverything) {
   Study study;
   const auto overlap = overlap_of(study, {compute("a", 500 * us), on_lane(compute("b", 300 * us), "other")});

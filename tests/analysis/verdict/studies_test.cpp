@@ -191,6 +191,18 @@ TEST(Concurrency, TellsGainFromSharingFromTakingTurns) {
   EXPECT_THAT(verdict.tables[1].rows[1], ElementsAre("", "second", "0 ns", "5 us", "1.00 ms", "4", "4-7"));
 }
 
+TEST(Concurrency, AGainFromACopyIsNotCreditedToKernels) {
+  const OpSpec copy = on_lane(host_copy("out", "pinned", true, 8, constant(1000 * us)), "copy");
+  OpSpec second = on_lane(compute("second", 500 * us), "second");
+  second.delay = [](At at) { return at.alone ? 0 : 500 * us; };
+  Study study;
+  study.add({.label = "kernels=1", .ops = {compute("first", 1000 * us), copy}, .isolate = true});
+  study.add({.label = "kernels=2", .ops = {compute("first", 500 * us), second, copy}, .isolate = true});
+  EXPECT_THAT(
+      study.verdict(R"("kind":"concurrency","margin":0.1)").answers,
+      ElementsAre(HasSubstr("no device has kernels in two lanes"), HasSubstr("the kernels take turns")));
+}
+
 TEST(Concurrency, SaysWhereMoreStreamsStopHelping) {
   Study study;
   for (const int streams : {1, 2, 8, 32}) {
