@@ -265,7 +265,9 @@ def test_the_ideal_pipeline_hands_over_in_each_pass_of_a_loop(crosstalk: Crossta
 
 def test_a_handoffs_step_is_the_threads_work(crosstalk: Crosstalk, backend: str) -> None:
     op = '{ name = "h", lane = "a", kind = "handoff", signal = "synchronize", duration = "1ms" }'
-    folder = crosstalk.measure(write(crosstalk, f"format = 1\nop = [{op}]\n"), "--iterations", 6, backend=backend)
+    folder = crosstalk.measure(
+        write(crosstalk, f"format = 1\nop = [{op}]\n"), "--iterations", 6, backend=backend
+    )
     with h5py.File(folder / "rank-00000.h5") as trace:
         assert trace["threads/work_cpu_ns"][0] == pytest.approx(len(trace["events/op"]) * 1e6, rel=0.01)
 
