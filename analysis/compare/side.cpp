@@ -66,6 +66,36 @@ void add_collective_keys(const Run& run, const Headline& headline, Subject& subj
       fmt::format("{} {} {}", subject.keys[2], row.via, fmt::join(issue_methods(settings, args), " "));
 }
 
+/// Where several ops communicate, each method names its op, or another's could hide a change.
+std::set<std::string> methods_of(const Run& run, const Headline& headline) {
+  std::set<std::string_view> talkers;
+  for (const analysis::SummaryRow& row : headline.rows) {
+    if (row.role == "communication") talkers.insert(analysis::copy_stem(row.op));
+  }
+  std::set<std::string> methods;
+  const auto add = [&](std::string_view op, const std::string& method) {
+    methods.insert(talkers.size() > 1 ? fmt::format("{}:{}", analysis::copy_stem(op), method) : method);
+  };
+  const json settings = json::parse(headline.point->settings);
+  for (const trace::Op& op : run.ops_of(headline.rows[0].point)) {
+    if (op.role != "communication" || !op.variant.empty() || op.device != 0) continue;
+    for (const std::string& method : issue_methods(settings, json::parse(op.args))) add(op.name, method);
+  }
+  for (const analysis::SummaryRow& row : headline.rows) {
+    methods.insert("pacing=" + row.pacing);
+    if (!row.via.empty()) add(row.op, "via=" + row.via);
+    if (row.role == "communication") add(row.op, fmt::format("group_size={}", row.group_size));
+    // A value may hold spaces, so only a word with "=" starts another.
+    std::string method;
+    for (const std::string_view word : split(row.detail, ' ')) {
+      if (!method.empty() && word.find('=') != std::string_view::npos) add(row.op, std::exchange(method, {}));
+      method += fmt::format("{}{}", method.empty() ? "" : " ", word);
+    }
+    if (!method.empty()) add(row.op, method);
+  }
+  return methods;
+}
+
 Subject subject_of(const Run& run, const Headline& headline, const std::string& hosts,
                    const SharedParameters& parameters) {
   const trace::Point& point = *headline.point;
@@ -94,26 +124,8 @@ Subject subject_of(const Run& run, const Headline& headline, const std::string& 
     subject.status = point.status == "failed" ? Status::failed : Status::unsupported;
     if (point.status == "ok") subject.reason = "it has no time";
   }
-  const json settings = json::parse(point.settings);
-  for (const trace::Op& op : run.ops_of(headline.rows[0].point)) {
-    if (op.role != "communication" || !op.variant.empty() || op.device != 0) continue;
-    const auto methods = issue_methods(settings, json::parse(op.args));
-    subject.methods.insert(methods.begin(), methods.end());
-  }
-  for (const analysis::SummaryRow& row : headline.rows) {
-    subject.throttled = subject.throttled || row.throttled;
-    if (!row.via.empty()) subject.methods.insert("via=" + row.via);
-    subject.methods.insert("pacing=" + row.pacing);
-    if (row.role == "communication") subject.methods.insert(fmt::format("group_size={}", row.group_size));
-    // A value may hold spaces, so only a word with "=" starts another.
-    std::string method;
-    for (const std::string_view word : split(row.detail, ' ')) {
-      if (!method.empty() && word.find('=') != std::string_view::npos)
-        subject.methods.insert(std::exchange(method, {}));
-      method += fmt::format("{}{}", method.empty() ? "" : " ", word);
-    }
-    if (!method.empty()) subject.methods.insert(method);
-  }
+  subject.throttled = std::ranges::any_of(headline.rows, &analysis::SummaryRow::throttled);
+  subject.methods = methods_of(run, headline);
   return subject;
 }
 

@@ -138,7 +138,7 @@ std::vector<Verdict::Table> kernel_tables(const KernelMixes& mixes) {
 }
 
 std::string_view pair_answer(const KernelMix& mix, const Figure& speed_up, double margin) {
-  if (!mix.rivals) return "no device has kernels in two lanes, so only the lanes can be compared";
+  if (!mix.rivals) return "no device has compute kernels in two lanes, so only the lanes can be compared";
   if (speed_up.value > 1 + margin) {
     if (mix.several_ns == 0) return "the kernels take turns, so any gain comes from the other ops";
     return speed_up.interval && speed_up.interval->low > 1 ? "the kernels run together, and it pays"

@@ -68,7 +68,7 @@ struct LinkEnd {
   double bytes = 0;  // over each of its links, in that time
   double hops = 0;
   std::vector<int> sends_to;
-  std::vector<int> receives_from;
+  std::set<int> peers;       // in either direction
   std::vector<Span> traced;  // each iteration, unless quiet batches give the time
 };
 
@@ -88,7 +88,8 @@ LinkEnd link_end(const Timeline& timeline, const Track& track) {
   LinkEnd end{.bytes = track.alg_bytes / static_cast<double>(links),
               .hops = static_cast<double>(track.count),
               .sends_to = track.sends_to,
-              .receives_from = track.receives_from};
+              .peers = {track.sends_to.begin(), track.sends_to.end()}};
+  end.peers.insert(track.receives_from.begin(), track.receives_from.end());
   std::vector<double> times;
   if (std::ranges::count_if(timeline.tracks, &Track::together) == 1) {
     for (const trace::Batch& batch : timeline.batches) {
@@ -107,33 +108,45 @@ LinkEnd link_end(const Timeline& timeline, const Track& track) {
   return end;
 }
 
-/// Whether, in a traced iteration, the device still ran the op when one of its peers began it after `time`.
-bool awaits_peer(const LinkOp& op, const LinkEnd& end, std::size_t iteration, std::int64_t time) {
-  const auto late = [&](int peer) {
-    const auto other = op.ends.find(peer);
-    if (other == op.ends.end() || iteration >= other->second.traced.size()) return false;
-    const std::int64_t began = other->second.traced[iteration].begin;
-    return began > time && began < end.traced[iteration].end;
-  };
-  return std::ranges::any_of(end.sends_to, late) || std::ranges::any_of(end.receives_from, late);
+/// Whether the device and its one peer have no other, so that neither can wait for a third.
+bool in_a_pair(const LinkOp& op, const LinkEnd& end) {
+  if (end.peers.size() != 1) return false;
+  const auto peer = op.ends.find(*end.peers.begin());
+  return peer != op.ends.end() && peer->second.peers.size() == 1;
 }
 
-/// A transfer lasts from when both ends have begun until both are done, so a late peer is not a slow link.
-/// Waiting for a third device cannot be told from transfer, so such iterations do not count.
-std::optional<double> link_ns(const LinkOp& op, const LinkEnd& from, const LinkEnd& to) {
-  if (from.traced.empty()) return std::max(from.ns, to.ns);
-  const std::int64_t doubt = 2 * op.clock_error_ns;
+/// A transfer lasts until both ends are done. In a pair it starts when both have begun, so that a late peer
+/// is not taken for a slow link.
+double link_ns(const LinkOp& op, const LinkEnd& from, const LinkEnd& to) {
   std::vector<double> times;
-  for (std::size_t i = 0; i < std::min(from.traced.size(), to.traced.size()); ++i) {
+  for (std::size_t i = 0; in_a_pair(op, from) && i < std::min(from.traced.size(), to.traced.size()); ++i) {
     const Span sent = from.traced[i];
     const Span received = to.traced[i];
     const Span both{std::max(sent.begin, received.begin), std::max(sent.end, received.end)};
-    if (awaits_peer(op, from, i, both.begin + doubt) || awaits_peer(op, to, i, both.begin + doubt)) continue;
-    const bool waited = std::abs(sent.begin - received.begin) > doubt;
+    const bool waited = std::abs(sent.begin - received.begin) > 2 * op.clock_error_ns;
     times.push_back(static_cast<double>(waited ? both.length() : std::max(sent.length(), received.length())));
   }
-  if (times.empty()) return std::nullopt;
-  return std::max(1.0, median(times));
+  return times.empty() ? std::max(from.ns, to.ns) : std::max(1.0, median(times));
+}
+
+/// Among more devices than a pair, waiting passes from link to link and cannot be told from transfer. It
+/// matters if the starts in a group are typically more than a tenth of the op's time apart.
+bool includes_waiting(const LinkOp& op, const std::set<int>& group) {
+  std::vector<Span> starts;  // the first and the last, in each iteration
+  double longest = 0;
+  for (const int device : group) {
+    const auto end = op.ends.find(device);
+    if (end == op.ends.end() || end->second.peers.empty() || in_a_pair(op, end->second)) continue;
+    longest = std::max(longest, end->second.ns);
+    for (std::size_t i = 0; i < end->second.traced.size(); ++i) {
+      const std::int64_t begin = end->second.traced[i].begin;
+      if (i == starts.size()) starts.push_back({begin, begin});
+      starts[i] = {std::min(starts[i].begin, begin), std::max(starts[i].end, begin)};
+    }
+  }
+  std::vector<double> apart(starts.size());
+  std::ranges::transform(starts, apart.begin(), &Span::length);
+  return !apart.empty() && median(apart) - (2 * static_cast<double>(op.clock_error_ns)) > longest / 10;
 }
 
 bool measures_links(const Track& track) {
@@ -180,7 +193,7 @@ std::vector<LinkMatrix::Cell> exchange_cells(const LinkOp& op) {
   for (const auto& [group, members] : op.groups) {
     if (!fans) {
       visit_links(op, members, [&](int from, int to, const LinkEnd& sender, const LinkEnd& receiver) {
-        if (const auto ns = link_ns(op, sender, receiver)) cells.push_back({from, to, sender.bytes / *ns});
+        cells.push_back({from, to, sender.bytes / link_ns(op, sender, receiver)});
       });
       continue;
     }
@@ -190,7 +203,7 @@ std::vector<LinkMatrix::Cell> exchange_cells(const LinkOp& op) {
     double sum = 0;
     double longest = 0;
     visit_links(op, members, [&](int from, int to, const LinkEnd& sender, const LinkEnd& receiver) {
-      longest = std::max({longest, sender.ns, receiver.ns});
+      longest = std::max(longest, link_ns(op, sender, receiver));
       if ((outward ? from : to) == hub) sum += sender.bytes;
     });
     if (sum > 0)
@@ -222,6 +235,7 @@ struct CellSamples {
   std::string unit;
   std::map<std::pair<int, int>, std::vector<double>> values;
   bool rated = false;  // each device is a rank's GPU, and the data takes the GPUs' own links
+  bool with_waiting = false;
 };
 
 }  // namespace
@@ -239,6 +253,7 @@ std::vector<LinkMatrix> link_matrices(const Sweep& sweep, const std::vector<std:
       CellSamples& samples = by_title[title];
       samples.unit = op.op->kind == "chase" ? "ns" : "GB/s";
       samples.rated = op.op->kind != "chase" && op.op->via != "mpi" && op.devices == 1;
+      for (const auto& [colour, group] : op.groups) samples.with_waiting |= includes_waiting(op, group);
       for (const LinkMatrix::Cell& cell : link_cells(op)) {
         samples.values[{cell.from, cell.to}].push_back(cell.value);
       }
@@ -255,7 +270,8 @@ std::vector<LinkMatrix> link_matrices(const Sweep& sweep, const std::vector<std:
   std::vector<LinkMatrix> matrices;
   for (const auto& [title, samples] : by_title) {
     if (samples.values.empty()) continue;
-    LinkMatrix& matrix = matrices.emplace_back(LinkMatrix{title, samples.unit});
+    LinkMatrix& matrix = matrices.emplace_back(LinkMatrix{
+        title + (samples.with_waiting ? " (with waiting)" : ""), samples.unit, samples.with_waiting});
     for (const auto& [ends, values] : samples.values) {
       LinkMatrix::Cell& cell =
           matrix.cells.emplace_back(LinkMatrix::Cell{ends.first, ends.second, median(values)});

@@ -25,7 +25,8 @@ struct LinkMatrix {
   };
 
   std::string title;
-  std::string unit;  // "GB/s" or "ns"
+  std::string unit;           // "GB/s" or "ns"
+  bool with_waiting = false;  // for late devices, so the links are faster than their cells; the title says so
   std::vector<Cell> cells;
 };
 

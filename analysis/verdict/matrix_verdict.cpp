@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <functional>
 #include <map>
 #include <set>
 
@@ -140,7 +141,7 @@ void name_uneven_links(Verdict& verdict, std::span<const LinkMatrix> matrices) {
 }  // namespace
 
 Verdict judge_matrix(const Sweep& sweep, const Args& keys) {
-  const std::vector<LinkMatrix> matrices = link_matrices(sweep, keys.names("across"));
+  std::vector<LinkMatrix> matrices = link_matrices(sweep, keys.names("across"));
   if (matrices.empty())
     throw NoVerdict("No verdict: no `exchange`, `copy` or `chase` op was timed, other than on a grid.");
   Verdict verdict{.title = "How fast is each link?"};
@@ -161,7 +162,15 @@ Verdict judge_matrix(const Sweep& sweep, const Args& keys) {
     }
   }
   verdict.tables.insert(verdict.tables.begin(), {device_table(by_device, devices), spread_table(large)});
-  name_uneven_links(verdict, matrices);
+  if (const std::size_t waiting = std::erase_if(matrices, std::mem_fn(&LinkMatrix::with_waiting));
+      waiting > 0) {
+    verdict.sentences.push_back(
+        fmt::format("Left out of the comparison: {} marked 'with waiting', whose devices start too far apart "
+                    "for the figures to be those of the links. Measure that op alone, or in pairs.",
+                    count_of(waiting, "case")));
+    verdict.answers.emplace_back("with waiting");
+  }
+  if (!matrices.empty()) name_uneven_links(verdict, matrices);
   if (rated) verdict.sentences.emplace_back("In brackets is the share of the link's rated speed.");
   return verdict;
 }

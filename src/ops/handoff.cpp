@@ -92,7 +92,7 @@ class Handoff final : public Op {
             .reentrant = false,
             .launches = 4,
             .longest = 4 * args.duration("duration"),
-            .host_work = waits ? std::optional(args.duration("duration")) : std::nullopt};
+            .host_work = waits ? args.duration("duration") : Duration{}};
   }
 
  private:

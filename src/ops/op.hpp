@@ -6,7 +6,6 @@
 #include <functional>
 #include <limits>
 #include <memory>
-#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -71,8 +70,7 @@ struct Description {
   std::int64_t launches = 1;  // entries that it puts in a queue
   int stages = 1;             // the hops or buffers that must fill before iterations take a steady time
   Duration longest{};         // a pessimistic time, for the first run's deadline
-  /// The CPU time of its own step, in a call that otherwise waits for the device.
-  std::optional<Duration> host_work;
+  Duration host_work{};       // CPU time that it burns in the call that issues it
   // For the trace; see trace::Op.
   std::int64_t bytes = 0;
   std::int64_t count = 0;

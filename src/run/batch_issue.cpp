@@ -1,6 +1,5 @@
 // The timed path: everything that a thread does between the start of a batch and its end.
 
-#include <algorithm>
 #include <array>
 #include <optional>
 #include <thread>
@@ -15,8 +14,6 @@ namespace {
 /// The host blocks once about a thousand entries wait in a stream, which behind a closed gate is for ever.
 constexpr std::int64_t most_gated_entries = 800;
 constexpr Duration error_poll_period = std::chrono::milliseconds(100);
-
-bool works_in_call(const ops::Description& op) { return op.drains_lane || op.host_work.has_value(); }
 
 template <class Streams>
 auto& stream_for(Streams streams, int iteration) {
@@ -180,7 +177,7 @@ void Batch::begin_timing(Worker& worker, Step& step, Stream& stream, int iterati
     note.start = stream.latest != nullptr ? stream.latest : note.own_start;
   }
   if (settings_.probe) note.runqueue_ns = thread_runqueue_ns();
-  if (settings_.probe || works_in_call(unit.description)) note.cpu_ns = thread_cpu_ns();
+  if (settings_.probe || unit.description.drains_lane) note.cpu_ns = thread_cpu_ns();
   note.issue_ns = now_ns();
 }
 
@@ -191,15 +188,10 @@ void Batch::end_timing(Worker& worker, Step& step, Stream& stream, int iteration
   note.api_ns = note.host_end_ns - note.issue_ns;
   stream.latest = note.end;
   if (note.end != nullptr) stream.lane->record(*note.end);
-  if (settings_.probe || works_in_call(unit.description)) note.cpu_ns = thread_cpu_ns() - note.cpu_ns;
+  if (settings_.probe || unit.description.drains_lane) note.cpu_ns = thread_cpu_ns() - note.cpu_ns;
   if (settings_.probe) note.runqueue_ns = runqueue_since(note.runqueue_ns);
-  if (unit.description.drains_lane) worker.account.work_cpu_ns += note.cpu_ns;
-  if (unit.description.host_work) {
-    const std::int64_t work = std::min(note.cpu_ns, unit.description.host_work->count());
-    worker.account.work_cpu_ns += work;
-    worker.account.wait_cpu_ns += note.cpu_ns - work;
-    worker.account.wait_ns += note.api_ns - work;
-  }
+  worker.account.work_cpu_ns +=
+      unit.description.drains_lane ? note.cpu_ns : unit.description.host_work.count();
   if (unit.timer == Timer::host && unit.description.timing != ops::Timing::host) {
     drain(worker, stream);
     note.host_end_ns = now_ns();

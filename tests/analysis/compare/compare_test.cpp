@@ -103,10 +103,12 @@ TEST_F(CompareTest, NotesOtherChunksOfAnyOpThatCommunicates) {
     PointSpec point = sum(8, 1000);
     point.ops[0].op.kind = "exchange";
     point.ops[0].op.args = fmt::format(R"({{"chunks":{}}})", chunks);
-    point.ops.push_back(support::compute("beside", 1000));
+    point.ops[0].op.name = "halo";
+    point.ops.push_back(support::collective("beside", 8, 1000));
     return point;
   };
-  EXPECT_EQ(between(save("a", {step(1)}), save("b", {step(64)})).entries.at(0).note, "chunks=1 -> chunks=64");
+  EXPECT_EQ(between(save("a", {step(1)}), save("b", {step(64)})).entries.at(0).note,
+            "halo:chunks=1 -> halo:chunks=64");
 }
 
 TEST_F(CompareTest, AnEvenAlltoallvIsOtherWorkThanASkewedOne) {

@@ -85,25 +85,20 @@ TEST(Links, ALatePeerIsNotASlowLink) {
   }
 }
 
-TEST(Links, AnIterationThatWaitsForAThirdDeviceDoesNotCount) {
-  const auto ring = [](std::uint32_t punctual_every) {
-    OpSpec op = send(0, {1, 2}, 1000 * us, "ring");
+TEST(Links, ARingWithALateDeviceIsMarkedAndNotJudged) {
+  const auto ring = [](std::int64_t late) {
+    OpSpec op = send(0, {1, 2, 3}, 1000 * us, "ring");
     op.on_rank = [](int rank, trace::Op& row) {
-      row.sends_to = fmt::format("[{}]", (rank + 1) % 3);
-      row.receives_from = fmt::format("[{}]", (rank + 2) % 3);
+      row.sends_to = fmt::format("[{}]", (rank + 1) % 4);
+      row.receives_from = fmt::format("[{}]", (rank + 3) % 4);
     };
-    op.delay = [=](At at) {
-      return at.rank == 2 && (at.iteration + 1) % punctual_every != 0 ? 9000 * us : 0;
-    };
-    Study study(3);
-    study.add("from=0 to=1", {op, compute("beside", us)});
-    return analysis::link_matrices(study.run(across_pairs), "test").at(0).cells;
+    op.delay = [=](At at) { return at.rank == 2 ? late : 0; };
+    Study study(4);
+    return study.add("from=0 to=1", {op, compute("beside", us)}).verdict(across_pairs);
   };
-  const auto link = [](int from, int to) {
-    return testing::FieldsAre(from, to, testing::DoubleNear(1, 0.01), std::nullopt);
-  };
-  EXPECT_THAT(ring(5), ElementsAre(link(0, 1), link(1, 2), link(2, 0)));
-  EXPECT_THAT(ring(1'000'000), ElementsAre(link(1, 2), link(2, 0)));
+  EXPECT_THAT(ring(50 * us).answers, ElementsAre("even"));
+  EXPECT_THAT(ring(9000 * us).answers, ElementsAre("with waiting"));
+  EXPECT_THAT(ring(9000 * us).tables.at(0).title, testing::HasSubstr("(with waiting)"));
 }
 
 TEST(Links, AGridHasNoFigureForOneLink) {

@@ -198,9 +198,9 @@ TEST(Concurrency, AGainFromACopyIsNotCreditedToKernels) {
   Study study;
   study.add({.label = "kernels=1", .ops = {compute("first", 1000 * us), copy}, .isolate = true});
   study.add({.label = "kernels=2", .ops = {compute("first", 500 * us), second, copy}, .isolate = true});
-  EXPECT_THAT(
-      study.verdict(R"("kind":"concurrency","margin":0.1)").answers,
-      ElementsAre(HasSubstr("no device has kernels in two lanes"), HasSubstr("the kernels take turns")));
+  EXPECT_THAT(study.verdict(R"("kind":"concurrency","margin":0.1)").answers,
+              ElementsAre(HasSubstr("no device has compute kernels in two lanes"),
+                          HasSubstr("the kernels take turns")));
 }
 
 TEST(Concurrency, SaysWhereMoreStreamsStopHelping) {
