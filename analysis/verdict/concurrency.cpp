@@ -137,12 +137,15 @@ std::vector<Verdict::Table> kernel_tables(const KernelMixes& mixes) {
   return {points, kernels};
 }
 
-std::string_view pair_answer(const KernelMix& mix, const Figure& speed_up, double margin) {
+std::string_view pair_answer(const KernelMix& mix, const Figure& speed_up, double margin, bool partitioned) {
   if (!mix.rivals) return "no device has compute kernels in two lanes, so only the lanes can be compared";
   if (speed_up.value > 1 + margin) {
     if (mix.several_ns == 0) return "the kernels take turns, so any gain comes from the other ops";
-    return speed_up.interval && speed_up.interval->low > 1 ? "the kernels run together, and it pays"
-                                                           : "the times are too few or too noisy to tell";
+    if (!speed_up.interval || speed_up.interval->low <= 1)
+      return "the times are too few or too noisy to tell";
+    return partitioned ? "the kernels run together, but are compared with each alone in its partition, not "
+                         "on the whole GPU"
+                       : "the kernels run together, and it pays";
   }
   return mix.side_by_side() >= 0.5
              ? "the kernels mostly run together but slow each other, so little or nothing is gained"
@@ -172,7 +175,8 @@ void judge_pairs(Verdict& verdict, const Sweep& sweep, const KernelMixes& mixes,
   for (const auto& [point, mix] : mixes) {
     if (!mix.speed_up) continue;
     const std::string scope = scope_text({&point->place, 1}, sweep.places());
-    const std::string_view answer = pair_answer(mix, *mix.speed_up, margin);
+    const std::string_view answer =
+        pair_answer(mix, *mix.speed_up, margin, has_partitioned_lanes(sweep.point(*point)));
     std::string statement =
         fmt::format("{}: {} as fast as apart, and side by side for {} of the time", answer,
                     figure_text(*mix.speed_up, factor_text), percent_text(mix.side_by_side()));

@@ -64,9 +64,14 @@ void explain_overlap(Verdict& verdict, std::span<const OverlapCase> cases) {
 
 Verdict judge_overlap(const Sweep& sweep, const Args& /*keys*/) {
   std::vector<OverlapCase> cases;
+  std::vector<Place> partitioned;
   const auto figures = overlaps(sweep.run(), sweep.rows());
   for (std::size_t i = 0; i < figures.size(); ++i) {
-    if (const std::optional<Overlap>& found = figures[i]) cases.push_back({sweep.points()[i].place, *found});
+    const std::optional<Overlap>& found = figures[i];
+    if (!found) continue;
+    const Measured& point = sweep.points()[i];
+    cases.push_back({point.place, *found});
+    if (has_partitioned_lanes(sweep.point(point))) partitioned.push_back(point.place);
   }
   if (cases.empty()) throw NoVerdict("No verdict: overlap needs two lanes and `isolate = true`.");
 
@@ -106,6 +111,12 @@ Verdict judge_overlap(const Sweep& sweep, const Args& /*keys*/) {
                          range_text(saved, percent_text), range_text(exposed, format_time)));
   }
   explain_overlap(verdict, cases);
+  if (!partitioned.empty()) {
+    verdict.sentences.push_back(
+        fmt::format("{}, each side has only its partition also when alone, so only the time together "
+                    "shows whether partitions pay.",
+                    scope_text(partitioned, all)));
+  }
   return verdict;
 }
 

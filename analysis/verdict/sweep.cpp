@@ -160,6 +160,10 @@ std::vector<Fields> lanes_of(const trace::Point& point) {
   return lanes;
 }
 
+bool has_partitioned_lanes(const trace::Point& point) {
+  return std::ranges::any_of(lanes_of(point), [](const Fields& lane) { return lane.number("sms") > 0; });
+}
+
 void conclude(Verdict& verdict, std::string_view scope, std::string_view answer, std::string_view statement) {
   verdict.sentences.push_back(fmt::format("{}, {}.", scope, statement));
   verdict.answers.push_back(fmt::format("{}: {}", scope, answer));

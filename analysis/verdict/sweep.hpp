@@ -71,6 +71,8 @@ std::vector<Place> places_of(std::span<const Contest> contests);
 
 /// The entries of "lanes" in the point's settings.
 std::vector<Fields> lanes_of(const trace::Point& point);
+/// Whether the lanes have SMs of their own. They keep to those also when they run alone.
+bool has_partitioned_lanes(const trace::Point& point);
 
 /// Adds "SCOPE, STATEMENT." to the sentences and "SCOPE: ANSWER" to the answers.
 void conclude(Verdict& verdict, std::string_view scope, std::string_view answer, std::string_view statement);

@@ -191,6 +191,21 @@ TEST(Concurrency, TellsGainFromSharingFromTakingTurns) {
   EXPECT_THAT(verdict.tables[1].rows[1], ElementsAre("", "second", "0 ns", "5 us", "1.00 ms", "4", "4-7"));
 }
 
+TEST(Concurrency, AGainOverPartitionsAloneIsNotSaidToPay) {
+  Study study;
+  for (const int sms : {0, 64}) {
+    const std::int64_t time = sms > 0 ? 2000 * us : 1000 * us;
+    study.add({.label = fmt::format("sms={}", sms),
+               .ops = {compute("first", time), on_lane(compute("second", time), "second")},
+               .isolate = true,
+               .settings = fmt::format(R"({{"pacing":"joined","lanes":[{{"sms":0}},{{"sms":{}}}]}})", sms)});
+  }
+  EXPECT_THAT(
+      study.verdict(R"("kind":"concurrency","margin":0.1)").answers,
+      ElementsAre("For sms=0: the kernels run together, and it pays", HasSubstr("alone in its partition")));
+  EXPECT_THAT(study.verdict(R"("kind":"overlap")"), says("For sms=64, each side has only its partition"));
+}
+
 TEST(Concurrency, AGainFromACopyIsNotCreditedToKernels) {
   const OpSpec copy = on_lane(host_copy("out", "pinned", true, 8, constant(1000 * us)), "copy");
   OpSpec second = on_lane(compute("second", 500 * us), "second");
