@@ -42,14 +42,36 @@ std::vector<const Subject*> partners(const std::vector<Subject>& base, const std
   return partner;
 }
 
-std::string change_of_method(const Subject& base, const Subject& next) {
-  std::vector<std::string> was;
-  std::vector<std::string> is;
-  std::ranges::set_difference(base.methods, next.methods, std::back_inserter(was));
-  std::ranges::set_difference(next.methods, base.methods, std::back_inserter(is));
+/// Those of all ops that `other` lacks, which may only have been renamed.
+std::set<std::string> unpaired_methods(const Methods& own, const Methods& other) {
+  std::set<std::string> all;
+  for (const auto& [op, methods] : own) {
+    if (!other.contains(op)) all.insert(methods.begin(), methods.end());
+  }
+  return all;
+}
+
+/// Op by op, since one op's method could hide that another has changed to it.
+std::vector<std::string> changed_methods(const Methods& base, const Methods& next) {
   std::vector<std::string> notes;
-  if (!was.empty() && !is.empty())
-    notes.push_back(fmt::format("{} -> {}", fmt::join(was, " "), fmt::join(is, " ")));
+  const auto note = [&](const std::string& prefix, const auto& before, const auto& after) {
+    std::vector<std::string> was;
+    std::vector<std::string> is;
+    std::ranges::set_difference(before, after, std::back_inserter(was));
+    std::ranges::set_difference(after, before, std::back_inserter(is));
+    if (!was.empty() && !is.empty())
+      notes.push_back(fmt::format("{}{} -> {}", prefix, fmt::join(was, " "), fmt::join(is, " ")));
+  };
+  const bool several_ops = std::max(base.size() - base.count(""), next.size() - next.count("")) > 1;
+  for (const auto& [op, methods] : base) {
+    if (next.contains(op)) note(several_ops && !op.empty() ? op + ": " : "", methods, next.at(op));
+  }
+  note("", unpaired_methods(base, next), unpaired_methods(next, base));
+  return notes;
+}
+
+std::string change_of_method(const Subject& base, const Subject& next) {
+  std::vector<std::string> notes = changed_methods(base.methods, next.methods);
   // A scenario's text can change its work, and the user may want to know what that gains.
   if (base.keys[0] == next.keys[0] && !base.imported && base.work != next.work)
     notes.emplace_back("other bytes, elements or flops");

@@ -66,15 +66,10 @@ void add_collective_keys(const Run& run, const Headline& headline, Subject& subj
       fmt::format("{} {} {}", subject.keys[2], row.via, fmt::join(issue_methods(settings, args), " "));
 }
 
-/// Where several ops communicate, each method names its op, or another's could hide a change.
-std::set<std::string> methods_of(const Run& run, const Headline& headline) {
-  std::set<std::string_view> talkers;
-  for (const analysis::SummaryRow& row : headline.rows) {
-    if (row.role == "communication") talkers.insert(analysis::copy_stem(row.op));
-  }
-  std::set<std::string> methods;
+Methods methods_of(const Run& run, const Headline& headline) {
+  Methods methods;
   const auto add = [&](std::string_view op, const std::string& method) {
-    methods.insert(talkers.size() > 1 ? fmt::format("{}:{}", analysis::copy_stem(op), method) : method);
+    methods[std::string(analysis::copy_stem(op))].insert(method);
   };
   const json settings = json::parse(headline.point->settings);
   for (const trace::Op& op : run.ops_of(headline.rows[0].point)) {
@@ -82,7 +77,7 @@ std::set<std::string> methods_of(const Run& run, const Headline& headline) {
     for (const std::string& method : issue_methods(settings, json::parse(op.args))) add(op.name, method);
   }
   for (const analysis::SummaryRow& row : headline.rows) {
-    methods.insert("pacing=" + row.pacing);
+    methods[""].insert("pacing=" + row.pacing);
     if (!row.via.empty()) add(row.op, "via=" + row.via);
     if (row.role == "communication") add(row.op, fmt::format("group_size={}", row.group_size));
     // A value may hold spaces, so only a word with "=" starts another.
@@ -195,7 +190,7 @@ class Side {
       return entry->second;
     }
     Subject& known = subjects_[entry->second];
-    known.methods.merge(subject.methods);
+    for (auto& [op, methods] : subject.methods) known.methods[op].merge(methods);
     known.passes.merge(subject.passes);
     known.work.merge(subject.work);
     known.params.merge(subject.params);

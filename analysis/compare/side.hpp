@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <map>
 #include <set>
 #include <span>
 #include <string>
@@ -14,6 +15,9 @@ namespace crosstalk::compare {
 
 /// Worse ones come later.
 enum class Status { ok, unsupported, failed };
+
+/// What really ran, such as "via=nccl", by the name of the op. Those of the whole point have no name.
+using Methods = std::map<std::string, std::set<std::string>>;
 
 /// A point, over all the launches of one side.
 struct Subject {
@@ -30,7 +34,7 @@ struct Subject {
   Status status = Status::ok;  // the worst of any launch
   std::string reason;
   std::vector<Timing> launches;
-  std::set<std::string> methods;  // what really ran: "via=nccl", "algorithm=ring"
+  Methods methods;
   bool throttled = false;
   std::string lane_alone;        // as in Headline
   std::set<std::string> passes;  // likewise, of each launch that has a time

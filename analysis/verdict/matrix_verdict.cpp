@@ -102,12 +102,12 @@ Verdict::Table spread_table(std::span<const LinkMatrix> matrices) {
     const std::vector<LinkCell> cells = ranked_cells(matrix);
     table.rows.push_back({matrix.title, matrix.unit, std::to_string(cells.size()), link_value(cells.front()),
                           link_value(cells[cells.size() / 2]), link_value(cells.back()),
-                          link_name(cells.back())});
+                          matrix.with_waiting ? "" : link_name(cells.back())});
   }
   return table;
 }
 
-void name_uneven_links(Verdict& verdict, std::span<const LinkMatrix> matrices) {
+void name_uneven_links(Verdict& verdict, std::span<const LinkMatrix> matrices, std::string_view noun) {
   double worst_factor = 0;
   std::size_t uneven = 0;
   std::string worst;
@@ -127,9 +127,10 @@ void name_uneven_links(Verdict& verdict, std::span<const LinkMatrix> matrices) {
                         format_figure(cells.back().value), matrix.unit, format_figure(middle));
   }
   if (worst_factor == 0) {
-    verdict.sentences.emplace_back("Each case has one link, so there are none to compare.");
+    verdict.sentences.push_back(fmt::format("Each {} has one link, so there are none to compare.", noun));
   } else if (uneven == 0) {
-    verdict.sentences.emplace_back("In every case, no link is more than 10% worse than the median.");
+    verdict.sentences.push_back(
+        fmt::format("In every {}, no link is more than 10% worse than the median.", noun));
   } else {
     verdict.sentences.push_back(
         fmt::format("In {}, a link is more than 10% worse than the median. The furthest off is {}.",
@@ -162,15 +163,15 @@ Verdict judge_matrix(const Sweep& sweep, const Args& keys) {
     }
   }
   verdict.tables.insert(verdict.tables.begin(), {device_table(by_device, devices), spread_table(large)});
-  if (const std::size_t waiting = std::erase_if(matrices, std::mem_fn(&LinkMatrix::with_waiting));
-      waiting > 0) {
+  const std::size_t waiting = std::erase_if(matrices, std::mem_fn(&LinkMatrix::with_waiting));
+  if (waiting > 0) {
     verdict.sentences.push_back(
         fmt::format("Left out of the comparison: {} marked 'with waiting', whose devices start too far apart "
                     "for the figures to be those of the links. Measure that op alone, or in pairs.",
                     count_of(waiting, "case")));
     verdict.answers.emplace_back("with waiting");
   }
-  if (!matrices.empty()) name_uneven_links(verdict, matrices);
+  if (!matrices.empty()) name_uneven_links(verdict, matrices, waiting > 0 ? "other case" : "case");
   if (rated) verdict.sentences.emplace_back("In brackets is the share of the link's rated speed.");
   return verdict;
 }

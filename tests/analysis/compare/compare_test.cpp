@@ -108,7 +108,20 @@ TEST_F(CompareTest, NotesOtherChunksOfAnyOpThatCommunicates) {
     return point;
   };
   EXPECT_EQ(between(save("a", {step(1)}), save("b", {step(64)})).entries.at(0).note,
-            "halo:chunks=1 -> halo:chunks=64");
+            "halo: chunks=1 -> chunks=64");
+}
+
+TEST_F(CompareTest, ANewOrRenamedOpIsNoChangeOfMethod) {
+  const auto step = [&](const std::string& run, const std::string& second, int chunks) {
+    PointSpec point = sum(8, 1000);
+    point.ops.push_back(support::collective(second, 8, 1000));
+    point.ops[1].op.args = fmt::format(R"({{"chunks":{}}})", chunks);
+    return save(run, {point});
+  };
+  const std::string base = step("base", "halo", 1);
+  EXPECT_EQ(between(save("lone", {sum(8, 1000)}), base).entries.at(0).note, "other bytes, elements or flops");
+  EXPECT_EQ(between(base, step("renamed", "edges", 1)).entries.at(0).note, "");
+  EXPECT_EQ(between(base, step("changed", "edges", 4)).entries.at(0).note, "chunks=1 -> chunks=4");
 }
 
 TEST_F(CompareTest, AnEvenAlltoallvIsOtherWorkThanASkewedOne) {

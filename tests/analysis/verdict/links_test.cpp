@@ -85,20 +85,33 @@ TEST(Links, ALatePeerIsNotASlowLink) {
   }
 }
 
-TEST(Links, ARingWithALateDeviceIsMarkedAndNotJudged) {
-  const auto ring = [](std::int64_t late) {
-    OpSpec op = send(0, {1, 2, 3}, 1000 * us, "ring");
-    op.on_rank = [](int rank, trace::Op& row) {
-      row.sends_to = fmt::format("[{}]", (rank + 1) % 4);
-      row.receives_from = fmt::format("[{}]", (rank + 3) % 4);
-    };
-    op.delay = [=](At at) { return at.rank == 2 ? late : 0; };
-    Study study(4);
-    return study.add("from=0 to=1", {op, compute("beside", us)}).verdict(across_pairs);
+/// Rank 2 starts `late`, and a kernel runs beside the ring.
+std::vector<OpSpec> ring_of(int ranks, std::int64_t late) {
+  OpSpec op = send(0, {1}, 1000 * us, "ring");
+  op.duration = constant(1000 * us);
+  op.on_rank = [=](int rank, trace::Op& row) {
+    row.sends_to = fmt::format("[{}]", (rank + 1) % ranks);
+    row.receives_from = fmt::format("[{}]", (rank + ranks - 1) % ranks);
   };
-  EXPECT_THAT(ring(50 * us).answers, ElementsAre("even"));
-  EXPECT_THAT(ring(9000 * us).answers, ElementsAre("with waiting"));
-  EXPECT_THAT(ring(9000 * us).tables.at(0).title, testing::HasSubstr("(with waiting)"));
+  op.delay = [=](At at) { return at.rank == 2 ? late : 0; };
+  return {op, compute("beside", us)};
+}
+
+TEST(Links, ARingWithALateDeviceIsMarkedAndNotJudged) {
+  const auto ring = [](int ranks, std::int64_t late) {
+    return Study(ranks).add("from=0 to=1", ring_of(ranks, late)).verdict(across_pairs);
+  };
+  EXPECT_THAT(ring(4, 50 * us).answers, ElementsAre("even"));
+  EXPECT_THAT(ring(4, 9000 * us).answers, ElementsAre("with waiting"));
+  EXPECT_THAT(ring(4, 9000 * us).tables.at(0).title, testing::HasSubstr("(with waiting)"));
+  EXPECT_THAT(ring(17, 50 * us).tables.at(0).rows.at(0).back(), testing::HasSubstr(" to "));
+  EXPECT_EQ(ring(17, 9000 * us).tables.at(0).rows.at(0).back(), "");
+}
+
+TEST(Links, ACaseWithWaitingIsNotCountedAmongTheEvenOnes) {
+  Study study(4);
+  study.add("late=yes from=0 to=1", ring_of(4, 9000 * us)).add("late=no from=0 to=1", ring_of(4, 0));
+  EXPECT_THAT(study.verdict(across_pairs), says("In every other case, no link"));
 }
 
 TEST(Links, AGridHasNoFigureForOneLink) {
