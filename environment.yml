@@ -3,9 +3,9 @@
 name: crosstalk
 channels: [conda-forge, nodefaults]
 dependencies:
-  - c-compiler
-  - cxx-compiler
-  - cmake >=3.25
+  - gcc >=16
+  - gxx >=16
+  - cmake >=4.4
   - ninja
   - openmpi >=5
   - hdf5 >=1.14 nompi*
@@ -16,16 +16,6 @@ dependencies:
   - tomlplusplus
   - nlohmann_json
   - plotly
-  # CUDA. A driver older than 580 needs cuda-version =12.
-  - cuda-version >=12
-  - cuda-nvcc
-  - cuda-cudart-dev
-  - cuda-cudart-static
-  - cuda-driver-dev
-  - cuda-cupti-dev
-  - cuda-nvtx-dev
-  - libcublas-dev
-  - nccl
   # Tests
   - gtest
   - gmock
@@ -33,3 +23,9 @@ dependencies:
   - pytest
   - h5py
   - pandas
+  # CUDA 13, for drivers from 580 on. The toolkit is NVIDIA's wheels, since conda-forge's nvcc refuses GCC 16.
+  - cuda-version =13
+  - nccl
+  - pip
+  - pip:
+      - cuda-toolkit[nvcc,cccl,cudart,culibos,cublas,cupti,nvtx]==13.5.*

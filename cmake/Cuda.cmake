@@ -1,13 +1,11 @@
 # The CUDA back end. NCCL, cuBLAS and CUPTI are loaded when first used, so only their headers and
 # folders are needed here, and the program starts on a machine that has none of them.
-if(NOT CMAKE_CUDA_COMPILER)
-  unset(CMAKE_CUDA_COMPILER CACHE)  # one may have been installed since the last look
+if(NOT CMAKE_CUDA_COMPILER AND NOT DEFINED ENV{CUDACXX})
+  # Not check_language(), which passes over an nvcc that refuses the host compiler.
+  file(GLOB conda_toolkit "$ENV{CONDA_PREFIX}/lib/python3.*/site-packages/nvidia/cu13/bin")
+  find_program(CMAKE_CUDA_COMPILER nvcc HINTS ${conda_toolkit} ENV PATH NO_DEFAULT_PATH)
 endif()
-if(NOT DEFINED CROSSTALK_CUDA)
-  include(CheckLanguage)
-  check_language(CUDA)
-endif()
-if(CMAKE_CUDA_COMPILER)
+if(CMAKE_CUDA_COMPILER OR DEFINED ENV{CUDACXX})
   set(cuda_found ON)
 endif()
 option(CROSSTALK_CUDA "Build the CUDA back end" ${cuda_found})
@@ -21,17 +19,17 @@ if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS})
   set(CMAKE_CUDA_ARCHITECTURES 80-real 90)
   set(default_architectures ON)
 endif()
-set(CMAKE_CUDA_STANDARD 20)
+set(CMAKE_CUDA_STANDARD 20)  # the newest that CUDA 12 and 13.0 know
 set(CMAKE_CUDA_RUNTIME_LIBRARY Static)
 enable_language(CUDA)
 # And for Blackwell: a driver that is older than the toolkit runs its machine code, but refuses its PTX.
 if(default_architectures AND CMAKE_CUDA_COMPILER_VERSION VERSION_GREATER_EQUAL 12.8)
   list(APPEND CMAKE_CUDA_ARCHITECTURES 100-real 120-real)
 endif()
-# Debian 12's CMake 3.25.1 does not know nvcc's flag for C++20.
-set(CMAKE_CUDA20_STANDARD_COMPILE_OPTION -std=c++20)
-set(CMAKE_CUDA20_EXTENSION_COMPILE_OPTION -std=c++20)
-list(APPEND CMAKE_CUDA_COMPILE_FEATURES cuda_std_20)
+# Only the toolkit's folders: nvcc's host compiler may be an older one, whose libstdc++ would then be linked.
+set(CMAKE_CUDA_IMPLICIT_LINK_DIRECTORIES ${CMAKE_CUDA_HOST_IMPLICIT_LINK_DIRECTORIES})
+# CMake knows the toolkit's libraries by libcudart.so, which NVIDIA's wheels lack, and would take another toolkit's.
+find_library(CUDA_CUDART cudart_static PATHS ${CMAKE_CUDA_IMPLICIT_LINK_DIRECTORIES} NO_DEFAULT_PATH REQUIRED)
 find_package(CUDAToolkit 12 REQUIRED)
 
 set(cuda_roots ${CUDAToolkit_TARGET_DIR} ${CUDAToolkit_LIBRARY_ROOT} ${CUDAToolkit_LIBRARY_ROOT}/extras/CUPTI
@@ -40,18 +38,19 @@ add_library(deps::cuda INTERFACE IMPORTED)
 target_link_libraries(deps::cuda INTERFACE CUDA::cudart_static)
 
 # Adds a library's headers to deps::cuda, and its folder to those that the program searches at run time.
-function(crosstalk_find_loaded name header)
+# NVIDIA's wheels hold a library only under the name with its version.
+function(crosstalk_find_loaded name version header)
   find_path(${name}_INCLUDE_DIR ${header} HINTS ${cuda_roots} PATH_SUFFIXES include)
-  find_library(${name}_LIBRARY ${name} HINTS ${cuda_roots} PATH_SUFFIXES lib lib64)
+  find_library(${name}_LIBRARY lib${name}.so.${version} HINTS ${cuda_roots} PATH_SUFFIXES lib lib64)
   if(NOT ${name}_INCLUDE_DIR OR NOT ${name}_LIBRARY)
-    message(FATAL_ERROR "CUDA was found, but not ${header} with lib${name}.so. Install it, add its prefix to "
-                        "CMAKE_PREFIX_PATH, or build the CPU back end alone with -DCROSSTALK_CUDA=OFF.")
+    message(FATAL_ERROR "CUDA was found, but not ${header} with lib${name}.so.${version}. Install it, add its prefix "
+                        "to CMAKE_PREFIX_PATH, or build the CPU back end alone with -DCROSSTALK_CUDA=OFF.")
   endif()
   target_include_directories(deps::cuda INTERFACE ${${name}_INCLUDE_DIR})
   cmake_path(GET ${name}_LIBRARY PARENT_PATH folder)
   set(CMAKE_BUILD_RPATH ${CMAKE_BUILD_RPATH} ${folder} PARENT_SCOPE)
   set(CMAKE_INSTALL_RPATH ${CMAKE_INSTALL_RPATH} ${folder} PARENT_SCOPE)
 endfunction()
-crosstalk_find_loaded(nccl nccl.h)
-crosstalk_find_loaded(cublas cublas_v2.h)
-crosstalk_find_loaded(cupti cupti.h)
+crosstalk_find_loaded(nccl 2 nccl.h)
+crosstalk_find_loaded(cublas ${CUDAToolkit_VERSION_MAJOR} cublas_v2.h)
+crosstalk_find_loaded(cupti ${CUDAToolkit_VERSION_MAJOR} cupti.h)

@@ -3,9 +3,11 @@ add_library(crosstalk_options INTERFACE)
 target_include_directories(crosstalk_options INTERFACE ${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR})
 target_compile_options(crosstalk_options INTERFACE
   $<$<COMPILE_LANGUAGE:CXX>:-Wall -Wextra -Wshadow -Wno-missing-field-initializers>
-  # GCC 12 raises these two inside std::optional and std::string, on correct code.
-  $<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-maybe-uninitialized -Wno-restrict>
+  # GCC raises this inside std::optional, on correct code.
+  $<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-maybe-uninitialized>
   $<$<COMPILE_LANGUAGE:CUDA>:--expt-relaxed-constexpr>)
+# Compute nodes, and machines that get a package, often have an older libstdc++ than the compiler's.
+target_link_options(crosstalk_options INTERFACE $<$<CONFIG:Release>:-static-libstdc++>)
 if(CMAKE_UNITY_BUILD)  # in which GCC takes source files for headers
   target_compile_options(crosstalk_options INTERFACE $<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-subobject-linkage>)
 endif()

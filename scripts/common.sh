@@ -33,7 +33,8 @@ install_packages() {
     apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null
 }
 
-build_packages=(g++ cmake ninja-build libhdf5-dev libhwloc-dev libdeflate-dev libfmt-dev libcli11-dev
+# Not g++ and cmake, whose packages can be older than the versions that are needed.
+build_packages=(ninja-build libhdf5-dev libhwloc-dev libdeflate-dev libfmt-dev libcli11-dev
   libtomlplusplus-dev nlohmann-json3-dev python3-plotly)
 have mpicxx || build_packages+=(libopenmpi-dev openmpi-bin)
 
@@ -55,13 +56,16 @@ has_nvidia_gpu() {
 # Puts nvcc on the PATH, if there is one.
 find_nvcc() {
   have "${CUDACXX:-nvcc}" && return
-  local folder=${CUDA_HOME:-/usr/local/cuda}/bin
-  [[ -x $folder/nvcc ]] && PATH=$PATH:$folder
+  local folder
+  for folder in "${CONDA_PREFIX:-/nowhere}"/lib/python3.*/site-packages/nvidia/cu13 "${CUDA_HOME:-/usr/local/cuda}"; do
+    [[ -x $folder/bin/nvcc ]] && PATH=$PATH:$folder/bin && return
+  done
+  return 1
 }
 
 # configure PRESET [CMAKE_OPTION...] prints CMake's output only if something is amiss.
 configure() {
-  have cmake || die "CMake 3.25 or later is needed. Load it, or see docs/install.md for a build without root."
+  have cmake || die "CMake 4.4 and GCC 16 are needed. Load them, or see docs/install.md for a build without root."
   if have ninja; then export CMAKE_GENERATOR=${CMAKE_GENERATOR:-Ninja}; fi
   cmake --preset "$@" >/dev/null
 }
@@ -72,7 +76,8 @@ build_release() {
   shift
   local advice="Install or load the CUDA toolkit (12 or 13) and NCCL, or get both without root:
     conda env create -f environment.yml && conda activate crosstalk
-If they are installed, set CUDA_HOME and NCCL_HOME. To try the CPU back end instead, add --cpu."
+If they are installed, set CUDA_HOME and NCCL_HOME. Before CUDA 13.4, nvcc needs an older g++: name it in CUDAHOSTCXX.
+To try the CPU back end instead, add --cpu."
   if [[ $backend == auto ]] && find_nvcc; then
     cuda=ON
   elif [[ $backend == auto ]] && has_nvidia_gpu; then

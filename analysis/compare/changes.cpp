@@ -24,7 +24,7 @@ bool is_incidental(std::string_view name) {
       {"command", "environment.SLURM_JOB_ID", "environment.SLURM_STEP_ID", "environment.SLURM_RESTART_COUNT",
        "environment.NCCL_HOSTID", "placement.gpus", "placement.node", "placement.local_rank",
        "topology.gpus.uuid"});
-  return std::ranges::find(names, name) != names.end();
+  return std::ranges::contains(names, name);
 }
 
 void add_facts(const nlohmann::json& value, const std::string& name, int depth, Facts& facts) {

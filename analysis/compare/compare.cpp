@@ -114,7 +114,7 @@ bool passed_before(const Subject& failure, const std::vector<Subject>& base, std
   const auto was_planned = [&](const Subject& subject) {
     return subject.imported || std::ranges::any_of(next, [&](const Run& run) {
              return run.scenarios().empty() ||
-                    std::ranges::count(run.scenarios(), subject.scenario, &trace::Scenario::name) > 0;
+                    std::ranges::contains(run.scenarios(), subject.scenario, &trace::Scenario::name);
            });
   };
   return std::ranges::any_of(base, [&](const Subject& subject) {
@@ -143,9 +143,9 @@ std::string sensitivity(std::span<const Judgement> judgements) {
   };
   const std::string worst = text(std::ranges::max(slowdowns));
   const std::string typical = text(median(slowdowns));
-  const bool several = std::ranges::count(judgements, Evidence::launches, &Judgement::evidence) > 0;
+  const bool several = std::ranges::contains(judgements, Evidence::launches, &Judgement::evidence);
   const std::string_view seen = several ? "this noise" : "the part of the noise that single launches show";
-  const bool noisy = std::ranges::count(judgements, Verdict::noisy, &Judgement::verdict) > 0;
+  const bool noisy = std::ranges::contains(judgements, Verdict::noisy, &Judgement::verdict);
   return fmt::format("At {}, a point must be {} slower to be found about 99 times in 100{}.{}", seen, typical,
                      worst == typical ? "" : fmt::format(", and the noisiest {}", worst),
                      noisy ? " A point that is too noisy may hide a smaller regression: add launches." : "");
@@ -275,7 +275,7 @@ Comparison compare_runs(std::span<const Run> base, std::span<const Run> next, do
   if (loads_differ || std::ranges::any_of(after, [](const Subject& is) { return !is.lane_alone.empty(); })) {
     comparison.caveats.emplace_back(match_advice);
   }
-  const bool unequal = std::ranges::count(entries, Outcome::unequal, &Entry::outcome) > 0;
+  const bool unequal = std::ranges::contains(entries, Outcome::unequal, &Entry::outcome);
   if (unequal && pairs.empty() && !comparison.regressed()) {
     throw InputError(
         fmt::format("the runs did different work at every point. {}", fmt::join(comparison.caveats, " ")));

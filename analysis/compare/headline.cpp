@@ -26,7 +26,7 @@ void set_matched_loads_aside(PointSamples& samples, Headline& headline) {
   std::set<std::string> loaded_lanes;
   std::string lane;
   for (const OpSamples& load : samples.ops) {
-    if (!load.op.variant.empty() || load.op.detail.find("passes") == std::string::npos) continue;
+    if (!load.op.variant.empty() || !load.op.detail.contains("passes")) continue;
     headline.passes += analysis::json_fields(load.op.detail)["passes"] + " ";
     loaded_lanes.insert(load.op.lane);
     const OpSamples* matched = samples.op(analysis::json_fields(load.op.args)["match"]);

@@ -29,7 +29,7 @@ std::string tally(const Comparison& comparison) {
     if (count > 0) counts.push_back(fmt::format("{} {}", count, outcome_names.at(i)));
   }
   const auto has = [&](Outcome outcome) {
-    return std::ranges::count(comparison.entries, outcome, &Entry::outcome) > 0;
+    return std::ranges::contains(comparison.entries, outcome, &Entry::outcome);
   };
   const bool blind = has(Outcome::noisy) && !has(Outcome::same) && !has(Outcome::faster);
   const std::string_view otherwise = blind ? "Too noisy to tell" : "No regression found";
@@ -68,7 +68,7 @@ std::string xml_text(std::string_view text) {
     const std::string_view rest = std::string_view(valid).substr(i);
     if (rest.starts_with("\uFFFE") || rest.starts_with("\uFFFF")) {
       i += 2;
-    } else if (std::string_view("&<>\"").find(valid[i]) != std::string_view::npos) {
+    } else if (std::string_view("&<>\"").contains(valid[i])) {
       escaped += fmt::format("&#{};", static_cast<int>(valid[i]));
     } else {
       escaped += valid[i];

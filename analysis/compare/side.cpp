@@ -83,7 +83,7 @@ Methods methods_of(const Run& run, const Headline& headline) {
     // A value may hold spaces, so only a word with "=" starts another.
     std::string method;
     for (const std::string_view word : split(row.detail, ' ')) {
-      if (!method.empty() && word.find('=') != std::string_view::npos) add(row.op, std::exchange(method, {}));
+      if (!method.empty() && word.contains('=')) add(row.op, std::exchange(method, {}));
       method += fmt::format("{}{}", method.empty() ? "" : " ", word);
     }
     if (!method.empty()) add(row.op, method);

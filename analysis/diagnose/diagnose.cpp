@@ -99,7 +99,7 @@ std::vector<std::string> retests(const Run& run, const DiagnoseOptions& options)
     } else {
       continue;
     }
-    if (std::ranges::count(points, params.dump()) == 0) points.push_back(params.dump());
+    if (!std::ranges::contains(points, params.dump())) points.push_back(params.dump());
   }
   return points;
 }

@@ -187,7 +187,7 @@ bool accounted_for(const Survey& survey, const Straggler& straggler, std::span<c
   const Scope scope = survey.aspects[straggler.aspect].scope;
   if (straggler.level != Straggler::Level::subject || (scope != Scope::group && scope != Scope::link))
     return false;
-  const auto inside = [&](std::size_t unit) { return std::ranges::count(straggler.units, unit) > 0; };
+  const auto inside = [&](std::size_t unit) { return std::ranges::contains(straggler.units, unit); };
   return std::ranges::any_of(all, [&](const Straggler& other) {
     if (other.aspect == straggler.aspect || other.crowded ||
         survey.aspects[other.aspect].scope != Scope::link)

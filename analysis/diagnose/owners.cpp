@@ -59,7 +59,7 @@ bool Ownership::can_be_blamed(const Owner& owner, Aspect::Scope scope) const {
     const Subject& units = survey_->subjects[score->subject];
     const std::size_t near = owner_of_[units.front()];
     const std::size_t other = near == owner.number ? owner_of_[units.back()] : near;
-    if (other != owner.number && std::ranges::count(partners, other) == 0) partners.push_back(other);
+    if (other != owner.number && !std::ranges::contains(partners, other)) partners.push_back(other);
     if (partners.size() == partners_to_blame_an_end) return true;
   }
   return partners.empty() && units_of(owner).size() >= partners_to_blame_an_end;

@@ -115,9 +115,7 @@ class RunSurvey {
     const trace::Point& row = run_->points()[point];
     const json settings = parse_or_null(row.settings);
     const int devices = found_at(settings, "/devices", 1);
-    const auto partitioned = [](const trace::Op& op) {
-      return op.detail.find("partition") != std::string::npos;
-    };
+    const auto partitioned = [](const trace::Op& op) { return op.detail.contains("partition"); };
     if (found_at(settings, "/load", 0) > 0 || found_at(settings, "/cpus", 0) > 0 ||
         (devices > 1 && std::ranges::any_of(run_->ops_of(point), partitioned))) {
       leave_out(point, "disturbed on purpose, by load, cpus or partitions of a GPU");
@@ -193,7 +191,7 @@ class RunSurvey {
     std::map<std::uint32_t, Trail> tracks;
     std::vector<Filling> by_op(rank.ops.size());
     for (const trace::Event& event : rank.events) ++by_op[event.op - rank.first_op].events;
-    for (std::uint32_t op = rank.first_op; Filling & to : by_op) {
+    for (std::uint32_t op = rank.first_op; Filling& to : by_op) {
       if (to.events > 0 && places_.contains(op) && run_->measured_by(rank, rank.op(op).point)) {
         to = {to.events, &tracks[op], &clock_of(op), run_->points().at(rank.op(op).point).begin_ns};
         to.track->start_ns.reserve(to.events);

@@ -78,7 +78,7 @@ std::size_t number_of(std::map<Key, std::size_t>& numbers, Key key, std::vector<
 double expected_spread(const trace::Op& op, std::int64_t bytes, bool contended) {
   // A spin watches a clock, so it takes as long however little of the hardware it gets.
   const bool disturbed = contended && op.kind != "spin";
-  const bool by_cpu = op.kind == "copy" && op.args.find(R"("pageable")") != std::string::npos;
+  const bool by_cpu = op.kind == "copy" && op.args.contains(R"("pageable")");
   if (disturbed || by_cpu || moves_little(op, bytes)) return loose_spread;
   return op.role == "copy" ? copy_spread : tight_spread;
 }

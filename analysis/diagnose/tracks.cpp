@@ -118,7 +118,7 @@ void measure_links(std::span<const Unit> units, const TrackedOp& op, std::vector
   std::map<const Trail*, End> ends;
   for (const Trail& track : op.tracks) ends[&track] = end_of(units, op, track);
   const auto sends = [](const Trail* from, const Trail* to) {
-    return std::ranges::count(from->sends_to, to->job_device) > 0;
+    return std::ranges::contains(from->sends_to, to->job_device);
   };
   for (const auto& [from, near] : ends) {
     for (const Trail* to : near.partners) {

@@ -101,9 +101,9 @@ void choose_kind(const Test& test, const std::string& file, const Hints& hints, 
     // No known program prints this, so the figures can neither name one nor contradict the user.
     for (const Collective& collective : collectives) candidates.push_back(collective.name);
   }
-  if (std::ranges::count(candidates, test.echoed) > 0) {
+  if (std::ranges::contains(candidates, test.echoed)) {
     identity.kind = test.echoed;
-  } else if (std::ranges::count(candidates, hints.collective) > 0) {
+  } else if (std::ranges::contains(candidates, hints.collective)) {
     identity.kind = hints.collective;
   } else if (const std::string_view named = named_by(file, candidates); !named.empty()) {
     identity.kind = named;

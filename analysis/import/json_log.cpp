@@ -142,7 +142,7 @@ std::vector<Test> read_file(const json& file) {
   for (const std::string entry : member(file, "env")) {
     const std::size_t equals = entry.find('=');
     const std::string name = entry.substr(0, equals);
-    if (equals != std::string::npos && std::ranges::count(allowed, name) > 0)
+    if (equals != std::string::npos && std::ranges::contains(allowed, name))
       test.environment[name] = entry.substr(equals + 1);
   }
   read_config(member(file, "config"), test);

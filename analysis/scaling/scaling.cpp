@@ -99,7 +99,7 @@ bool communicates(const SummaryRow& row) { return row.role == "communication"; }
 
 /// Compute decides where there is any: a gradient of fixed size does not make strong scaling weak.
 Mode mode_of(std::span<const trace::Op> ops) {
-  const bool computes = std::ranges::count(ops, "compute", &trace::Op::role) > 0;
+  const bool computes = std::ranges::contains(ops, "compute", &trace::Op::role);
   const bool strong = std::ranges::any_of(ops, [&](const trace::Op& op) {
     return (!computes || op.role == "compute") && json::parse(op.args).value("scaling", "") == "strong";
   });
@@ -369,7 +369,7 @@ Study study(std::span<const Run> runs, const Options& options) {
     }
   }
   Study result = collector.finish();
-  if (std::ranges::count(runs, "cpu", &Run::backend) > 0)
+  if (std::ranges::contains(runs, "cpu", &Run::backend))
     result.notes.emplace_back(
         "The ranks of the CPU back end share a node's cores, and say nothing about GPUs.");
   result.notes.insert(result.notes.end(), warnings.begin(), warnings.end());

@@ -59,7 +59,7 @@ std::vector<bool> chosen_points(const Run& run, const SummaryFilter& filter) {
   std::vector<bool> kept;
   for (const trace::Point& point : run.points()) {
     scenarios.insert(point.scenario);
-    kept.push_back(filter.scenarios.empty() || std::ranges::count(filter.scenarios, point.scenario) > 0);
+    kept.push_back(filter.scenarios.empty() || std::ranges::contains(filter.scenarios, point.scenario));
   }
   for (const std::string& name : filter.scenarios) require_known(name, scenarios, "scenario");
   for (const std::string& condition : filter.where) keep_where(kept, run, condition);

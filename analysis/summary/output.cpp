@@ -84,8 +84,7 @@ std::string format_figure(std::optional<double> value) {
 
 std::string csv_cell(std::string_view text) {
   const std::size_t first = text.find_first_not_of(' ');
-  const bool formula = first != std::string_view::npos &&
-                       std::string_view("=+-@\t\r").find(text[first]) != std::string_view::npos;
+  const bool formula = first != std::string_view::npos && std::string_view("=+-@\t\r").contains(text[first]);
   std::string cell = formula ? "'" : "";
   for (const char c : text) cell.append(c == '"' ? 2 : 1, c);
   return text.find_first_of(",;\"\r\n\t") == std::string_view::npos ? cell : '"' + cell + '"';

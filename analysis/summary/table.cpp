@@ -148,7 +148,7 @@ std::string common_words(const std::vector<std::string>& labels) {
   std::vector<std::string_view> words = split(labels.front(), ' ');
   for (const std::string& label : labels) {
     const std::vector<std::string_view> own = split(label, ' ');
-    std::erase_if(words, [&](std::string_view word) { return std::ranges::count(own, word) == 0; });
+    std::erase_if(words, [&](std::string_view word) { return !std::ranges::contains(own, word); });
   }
   return fmt::to_string(fmt::join(words, " "));
 }

@@ -18,7 +18,7 @@ struct Sides {
   bool by_role = true;  // otherwise the lanes are alike, and their order chose the sides
 
   [[nodiscard]] bool communicates(const Track& track) const {
-    return std::ranges::count(communication, track.op->lane) > 0;
+    return std::ranges::contains(communication, track.op->lane);
   }
   [[nodiscard]] bool computes(const Track& track) const {
     return by_role ? track.op->role == "compute" : track.op->lane == compute.front();
@@ -44,7 +44,7 @@ std::optional<Sides> sides_of(std::span<const trace::Op> ops, const PointSamples
 std::optional<Figure> slowdown_of(const PointSamples& samples, const Names& lanes) {
   const auto sums = [&](bool together) {
     return summed_times(samples, [&](const trace::Op& op) {
-      return op.variant.empty() == together && std::ranges::count(lanes, op.lane) > 0;
+      return op.variant.empty() == together && std::ranges::contains(lanes, op.lane);
     });
   };
   const std::vector<std::vector<double>> series{sums(true), sums(false)};

@@ -209,7 +209,7 @@ class PipelineJudge {
       const Layout& layout = layouts_.at(&point);
       const double ideal = ideal_ns(stages, layout.iterations);
       const Figure ratio = ratio_figure(times[i], {ideal, Interval{ideal, ideal}});
-      if (std::ranges::count(ranking.leaders, i) > 0) leaders.over_ideal.push_back(ratio.value);
+      if (std::ranges::contains(ranking.leaders, i)) leaders.over_ideal.push_back(ratio.value);
       table_.rows.push_back({std::exchange(label, ""), sweep_.setting(point, axes_),
                              format_time(times[i].value), format_time(ideal),
                              figure_text(ratio, factor_text)});

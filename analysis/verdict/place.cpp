@@ -20,7 +20,7 @@ struct Term {
 
   [[nodiscard]] bool holds(const Place& place) const {
     return std::ranges::all_of(allowed, [&](const auto& axis) {
-      return std::ranges::count(axis.second, place.value(axis.first)) > 0;
+      return std::ranges::contains(axis.second, place.value(axis.first));
     });
   }
 
@@ -85,13 +85,13 @@ std::string Place::value(std::string_view axis) const {
 
 Place Place::only(std::span<const std::string> axes) const {
   Place place = *this;
-  std::erase_if(place.values, [&](const auto& entry) { return std::ranges::count(axes, entry.first) == 0; });
+  std::erase_if(place.values, [&](const auto& entry) { return !std::ranges::contains(axes, entry.first); });
   return place;
 }
 
 Place Place::without(std::span<const std::string> axes) const {
   Place place = *this;
-  std::erase_if(place.values, [&](const auto& entry) { return std::ranges::count(axes, entry.first) > 0; });
+  std::erase_if(place.values, [&](const auto& entry) { return std::ranges::contains(axes, entry.first); });
   return place;
 }
 

@@ -39,7 +39,7 @@ TimerAudit read_timers(const Measured& point, const Stages& stages) {
     TimerReading& reading = audit.readings[std::string(copy_stem(op.op.name))];
     reading.op = &op.op;
     reading.ns.insert(reading.ns.end(), op.slowest_ns.begin(), op.slowest_ns.end());
-    if (std::ranges::count(audit.timers, op.op.timer) == 0) audit.timers.push_back(op.op.timer);
+    if (!std::ranges::contains(audit.timers, op.op.timer)) audit.timers.push_back(op.op.timer);
   }
   const VariantSamples& batches = *point.samples.variant();
   if (stages.ops > 0 && !batches.quiet_ns.empty() && !batches.traced_ns.empty()) {
@@ -108,7 +108,7 @@ void name_least(Verdict& verdict, std::span<const TimerAudit> audits,
       std::ranges::min(sizes, {}, [](const auto& entry) { return entry.first.high; }).first.high;
   Names least;
   for (const auto& [size, name] : sizes) {
-    if (size.low <= bound + resolution_ns && std::ranges::count(least, name) == 0) least.push_back(name);
+    if (size.low <= bound + resolution_ns && !std::ranges::contains(least, name)) least.push_back(name);
   }
   const std::string answer = least.size() == timers.size() ? "no difference" : list_text(least);
   verdict.answers.push_back(fmt::format("least {}: {}", what, answer));

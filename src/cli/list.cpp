@@ -134,7 +134,7 @@ void print_named(const std::string& name, bool keys_only) {
   if (print_keys(name)) return;
   for (const KeySection& section : key_sections()) {
     for (const std::string_view other : section.names) {
-      if (std::ranges::count(known, other) == 0) known.push_back(other);
+      if (!std::ranges::contains(known, other)) known.push_back(other);
     }
   }
   throw InputError(fmt::format("there is nothing named '{}': {}", name, suggest(name, known)));

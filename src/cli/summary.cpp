@@ -23,7 +23,7 @@ std::string verdict_text(const analysis::Run& run, const analysis::SummaryFilter
                          bool critical_path) {
   std::string text;
   for (const trace::Scenario& scenario : run.scenarios()) {
-    if (!filter.scenarios.empty() && std::ranges::count(filter.scenarios, scenario.name) == 0) continue;
+    if (!filter.scenarios.empty() && !std::ranges::contains(filter.scenarios, scenario.name)) continue;
     if (critical_path) {
       text += '\n' + analysis::format_verdict(analysis::critical_path_verdict(run, scenario.name));
     } else if (is_whole(filter)) {

@@ -185,7 +185,7 @@ bool bound_by_default(const Environment& environment) {
   const auto mapping = environment.find("OMPI_MCA_rmaps_base_mapping_policy");
   return environment.contains("OMPI_COMM_WORLD_RANK") &&
          std::ranges::none_of(choices, [&](const char* name) { return environment.contains(name); }) &&
-         (mapping == environment.end() || lower(mapping->second).find("pe=") == std::string::npos);
+         (mapping == environment.end() || !lower(mapping->second).contains("pe="));
 }
 
 CpuBinding bind_cpus(const World& world, const std::string& pci, bool keep) {

@@ -110,7 +110,7 @@ std::vector<GpuShare> assign_gpus(std::span<const VisibleGpus> node, const std::
 bool gpus_isolated(std::span<const VisibleGpus> node, std::span<const GpuShare> shares) {
   return std::ranges::any_of(node, [&](const VisibleGpus& rank) {
     return std::ranges::any_of(shares, [&](const GpuShare& share) {
-      return std::ranges::count(rank.uuids, share.uuids.front()) == 0;
+      return !std::ranges::contains(rank.uuids, share.uuids.front());
     });
   });
 }

@@ -23,7 +23,7 @@ void exit_when_stuck(const Pulse& pulse) {
         stderr, "crosstalk: a rank on %s made no progress for %.0f s; it may be waiting for one that hangs\n",
         host_name().c_str(), std::chrono::duration<double>(pulse.idle).count());
   }
-  std::_Exit(static_cast<int>(ExitStatus::failure));
+  std::_Exit(std::to_underlying(ExitStatus::failure));
 }
 
 }  // namespace
@@ -90,7 +90,7 @@ void Watchdog::watch_handler() const {
     if (silent - allowance < timeout_) continue;
     std::fprintf(stderr, "crosstalk: the output folder's file system does not answer on %s\n",
                  host_name().c_str());
-    std::_Exit(static_cast<int>(ExitStatus::failure));
+    std::_Exit(std::to_underlying(ExitStatus::failure));
   }
 }
 

@@ -8,6 +8,7 @@
 #include <filesystem>
 #include <numeric>
 #include <thread>
+#include <utility>
 
 #include "cluster/launcher.hpp"
 #include "device/inventory.hpp"
@@ -66,7 +67,7 @@ void refuse_unjoined_tasks(int size) {
     if (launcher.rank == 0) throw;
     // The first exit makes the launcher kill the task that has the message to print.
     std::this_thread::sleep_for(std::chrono::seconds(1));
-    std::_Exit(static_cast<int>(ExitStatus::usage));
+    std::_Exit(std::to_underlying(ExitStatus::usage));
   }
 }
 

@@ -56,7 +56,7 @@ std::string Table::begin(const std::string& devices) const {
 }
 
 void Table::note(const std::string& text) {
-  if (std::ranges::count(notes_, text) == 0) notes_.push_back(text);
+  if (!std::ranges::contains(notes_, text)) notes_.push_back(text);
 }
 
 std::string Table::add(const trace::Point& point, const trace::Op& op, const Args& args,

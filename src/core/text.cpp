@@ -86,7 +86,7 @@ std::string read_text_file(const std::string& path, std::int64_t limit) {
   }
   std::array<char, 65536> block{};
   while (const std::size_t count = std::fread(block.data(), 1, block.size(), file.get())) {
-    if (std::string_view(block.data(), count).find('\0') != std::string_view::npos) {
+    if (std::string_view(block.data(), count).contains('\0')) {
       throw InputError(fmt::format("{}: this is a binary or UTF-16 file; save it as UTF-8 text", path));
     }
     require_within_limit(text.size() + count);

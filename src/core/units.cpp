@@ -23,7 +23,7 @@ constexpr std::int64_t kibi = 1024;
 constexpr std::int64_t mebi = kibi * kibi;
 constexpr std::int64_t second = 1'000'000'000;
 constexpr auto printed_sizes =
-    std::to_array<Unit>({{"B", 1}, {"KiB", kibi}, {"MiB", mebi}, {"GiB", mebi* kibi}, {"TiB", mebi* mebi}});
+    std::to_array<Unit>({{"B", 1}, {"KiB", kibi}, {"MiB", mebi}, {"GiB", mebi * kibi}, {"TiB", mebi * mebi}});
 constexpr auto printed_times =
     std::to_array<Unit>({{"ns", 1}, {"us", 1000}, {"ms", 1'000'000}, {"s", second}});
 // clang-format off
@@ -48,7 +48,7 @@ Quantity parse_quantity(std::string_view text, std::span<const Unit> units, std:
     return InputError(fmt::format("'{}' is not {}: {}", text, what, cause));
   };
   const std::string_view body = trim(text);
-  if (body.find(',') != std::string_view::npos) throw refuse("use a decimal point and no comma");
+  if (body.contains(',')) throw refuse("use a decimal point and no comma");
   double number = 0;
   const auto [rest, error] = std::from_chars(body.data(), body.data() + body.size(), number);
   if (error == std::errc::result_out_of_range) throw refuse("it is out of range");

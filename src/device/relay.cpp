@@ -12,7 +12,7 @@ Relay::Relay(Device& device, Duration patience)
     : device_(device),
       patience_(patience),
       memory_(device.allocate(Memory::pinned, sizeof(Flags))),
-      flags_(new(memory_.get()) Flags) {}
+      flags_(new (memory_.get()) Flags) {}
 
 template <class Work>
 void Relay::guarded(Work work) try {

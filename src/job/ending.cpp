@@ -7,6 +7,7 @@
 #include <cstdlib>
 #include <numeric>
 #include <thread>
+#include <utility>
 
 #include "cluster/gpu_binding.hpp"
 #include "cluster/launcher.hpp"
@@ -22,7 +23,7 @@ using namespace std::chrono_literals;
 Duration time_to_answer(int ranks) { return 1250ms + alarm_period(ranks); }
 constexpr Duration time_to_save = 1500ms;
 
-[[noreturn]] void exit_failed() { std::_Exit(static_cast<int>(ExitStatus::failure)); }
+[[noreturn]] void exit_failed() { std::_Exit(std::to_underlying(ExitStatus::failure)); }
 
 std::string own_account(const Circumstances& job, const trace::Stall& stall) {
   return fmt::format("rank {} on {}, in {}: {}", job.rank, job.host_of(job.rank),
@@ -148,7 +149,7 @@ void end_early(Circumstances job, const Options& options, trace::Stall stall) {
   // srun leaves the other ranks running unless it is told.
   const bool must_tell = role == Role::chair || role == Role::impossible;
   if (must_tell && !others_will_exit && job.mpi_running)
-    MPI_Abort(MPI_COMM_WORLD, static_cast<int>(ExitStatus::failure));
+    MPI_Abort(MPI_COMM_WORLD, std::to_underlying(ExitStatus::failure));
   exit_failed();
 }
 

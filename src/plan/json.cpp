@@ -29,7 +29,7 @@ bool is_plain_number(const std::string& text) {
 }
 
 Json parameter_value(const scenario::Scenario& scenario, const std::string& name, const std::string& text) {
-  if (std::ranges::count(scenario.axes, name, &scenario::CaseAxis::name) > 0) return text;
+  if (std::ranges::contains(scenario.axes, name, &scenario::CaseAxis::name)) return text;
   switch (scenario.uses.at(name).type) {
     case KeyType::size: return parse_size(text);
     case KeyType::integer:

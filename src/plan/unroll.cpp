@@ -76,7 +76,7 @@ void check_name(const Table& op, std::string_view key, std::string_view name) {
   }
   const auto stem = name.find_last_not_of("0123456789");
   const bool numbered = stem < name.size() - 1 && name[stem] == '.';
-  if (key == "name" && (numbered || name.find("[-") != std::string_view::npos)) {
+  if (key == "name" && (numbered || name.contains("[-"))) {
     refuse(place_of(op, key), "'{}' looks like a copy or an earlier pass of an op: rename it", name);
   }
 }
@@ -310,7 +310,7 @@ void unroll(const Resolver& resolver, const std::string& first, Point& point) {
   const Unroller unroller(resolver, point);
   if (point.ops.empty()) refuse(scenario.source.path, "every op is left out, so there is nothing to measure");
   if (first.empty()) return;
-  if (const auto known = unroller.lane_names(); std::ranges::count(known, first) == 0) {
+  if (const auto known = unroller.lane_names(); !std::ranges::contains(known, first)) {
     refuse(place_of(scenario.measure, "first"), "first: there is no lane '{}': {}", first,
            suggest(first, known));
   }

@@ -108,7 +108,7 @@ void Batch::assign_workers() {
       if (worker.work.empty() || worker.work.back().front()->instruction != step.instruction)
         worker.work.emplace_back();
       worker.work.back().push_back(&step);
-      if (std::ranges::find(worker.streams, step.streams.data()) != worker.streams.end()) continue;
+      if (std::ranges::contains(worker.streams, step.streams.data())) continue;
       for (Stream& stream : step.streams) worker.streams.push_back(&stream);
     }
   }

@@ -146,7 +146,7 @@ void Recording::move_to_host_clock() {
   std::vector<std::int64_t> errors;
   for (int local = 0; local < std::ssize(stage_.posts()); ++local) {
     const Post& post = stage_.posts()[local];
-    const bool by_events = std::ranges::find(post.units, Timer::events, &Unit::timer) != post.units.end();
+    const bool by_events = std::ranges::contains(post.units, Timer::events, &Unit::timer);
     errors.push_back(post.station->clock_error_ns(by_events));
     rows_.telemetry.push_back(
         {point_row_, local, "device_clock_error_ns", static_cast<double>(errors.back())});

@@ -55,7 +55,7 @@ class Checker {
       }
     }
     for (const Sweep* sweep : sweeps_) {
-      if (std::ranges::count(scenario_.axes, sweep->parameter, &CaseAxis::name) > 0) {
+      if (std::ranges::contains(scenario_.axes, sweep->parameter, &CaseAxis::name)) {
         refuse(sweep->place, "'{}' is already the name of a case axis: rename one", sweep->parameter);
       }
       auto& values = listed_[sweep->parameter];
@@ -99,7 +99,7 @@ class Checker {
       refuse(entry.place, "where: write '{}' as \"name=value\"", condition);
     const std::string_view name = trim(condition.substr(0, equals));
     require_parameter(name, entry);
-    if (std::ranges::count(scenario_.axes, name, &CaseAxis::name) == 0) return;
+    if (!std::ranges::contains(scenario_.axes, name, &CaseAxis::name)) return;
     const std::set<std::string>& cases = listed_.find(name)->second;
     if (const std::string value(trim(condition.substr(equals + 1))); !cases.contains(value)) {
       refuse(entry.place, "where: '{}' has no case '{}': {}", name, value,
@@ -113,7 +113,7 @@ class Checker {
     Key& use = scenario_.uses.try_emplace(std::string(name), key).first->second;
     if (strictness(key.type) > strictness(use.type)) use = key;
     for (const std::string_view choice : key.choices) {
-      if (std::ranges::count(use.choices, choice) == 0) use.choices.push_back(choice);
+      if (!std::ranges::contains(use.choices, choice)) use.choices.push_back(choice);
     }
   }
 

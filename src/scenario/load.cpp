@@ -106,7 +106,7 @@ void apply_sets(std::span<Scenario> scenarios, std::span<const std::string> sets
   std::vector<std::string> done;
   for (const std::string& text : sets) {
     const Sweep set = parse_set(text);
-    if (std::ranges::count(done, set.parameter) > 0) {
+    if (std::ranges::contains(done, set.parameter)) {
       refuse(set.place, "'{0}' is set twice: for several values, write {0}=A,B", set.parameter);
     }
     done.push_back(set.parameter);

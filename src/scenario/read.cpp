@@ -26,9 +26,7 @@ struct Member {
 /// version 3.3 has undefined behaviour for letters such as the µ of an unquoted 500µs.
 const char* hazard_in(std::string_view line) {
   const auto foreign = [](unsigned char letter) { return letter > 127; };
-  const auto among = [](char letter, std::string_view set) {
-    return set.find(letter) != std::string_view::npos;
-  };
+  const auto among = [](char letter, std::string_view set) { return set.contains(letter); };
   char quote = 0;
   bool in_number = false;  // which toml++ scans to its end, through any quotes
   int dots = 0;
@@ -174,7 +172,7 @@ class Reader {
     const std::vector<std::string_view> known{"from", "to", "factor", "step", "each", "most"};
     std::map<std::string, std::string> given;
     for (const Member& child : members(member)) {
-      if (std::ranges::count(known, child.name) == 0) {
+      if (!std::ranges::contains(known, child.name)) {
         refuse(child.place, "'{}' is not a key of a range: {}", child.name, suggest(child.name, known));
       }
       given[child.name] = scalar_text(*child.node, child);

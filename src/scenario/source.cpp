@@ -32,7 +32,7 @@ std::vector<Source> find_shipped(std::string_view word) {
 std::vector<std::string_view> shipped_names() {
   std::vector<std::string_view> names;
   for (const Shipped& file : shipped()) {
-    if (!file.folder.empty() && std::ranges::count(names, file.folder) == 0) names.push_back(file.folder);
+    if (!file.folder.empty() && !std::ranges::contains(names, file.folder)) names.push_back(file.folder);
     names.push_back(file.name);
   }
   return names;

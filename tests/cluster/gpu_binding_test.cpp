@@ -103,7 +103,7 @@ TEST(GpuBinding, FindsAGpuForEachRankWheneverThereIsAWay) {
     for (int rank = 0; rank < ranks; ++rank) {
       for (const std::string& uuid : shares[rank].uuids) {
         RC_ASSERT(given.insert(uuid).second);
-        RC_ASSERT(std::ranges::count(node[rank].uuids, uuid) > 0);
+        RC_ASSERT(std::ranges::contains(node[rank].uuids, uuid));
       }
     }
   }));

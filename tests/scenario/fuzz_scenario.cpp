@@ -36,7 +36,7 @@ void check_point(const plan::Point& point) {
 extern "C" int LLVMFuzzerTestOneInput(const char* data, std::size_t length) {
   constexpr int ranks = 3;
   const std::string text(data, length);
-  if (text.find("matrix") != std::string::npos) return 0;  // it would open files with random names
+  if (text.contains("matrix")) return 0;  // it would open files with random names
   scenario::Scenario scenario;
   plan::Plan plan;
   try {

@@ -77,7 +77,7 @@ class RunBuilder::Simulation {
   Simulation(PointSpec spec, int ranks, std::int64_t begin_ns)
       : spec_(std::move(spec)), ranks_(ranks), begin_ns_(begin_ns), end_ns_(begin_ns + pause_ns) {
     for (const OpSpec& op : spec_.ops) {
-      if (std::ranges::find(lanes_, op.op.lane) == lanes_.end()) lanes_.push_back(op.op.lane);
+      if (!std::ranges::contains(lanes_, op.op.lane)) lanes_.push_back(op.op.lane);
       lane_of_.push_back(static_cast<std::size_t>(std::ranges::find(lanes_, op.op.lane) - lanes_.begin()));
       std::map<int, std::size_t> numbers;
       auto& meetings = meeting_of_.emplace_back();
@@ -246,7 +246,7 @@ trace::Rows RunBuilder::rows(int rank) const {
   rows.clock.push_back({run_begin_ns - offset_ns, offset_ns, error_ns, 0});
   for (const auto& point : points_) {
     const std::string& name = point->spec().scenario;
-    if (std::ranges::find(rows.scenarios, name, &trace::Scenario::name) == rows.scenarios.end()) {
+    if (!std::ranges::contains(rows.scenarios, name, &trace::Scenario::name)) {
       rows.scenarios.push_back({name, name, "", R"({"axes":[],"params":{},"verdicts":[]})"});
     }
     point->add_rows(rows, rank, offset_ns);

@@ -193,7 +193,7 @@ def test_analysis_tells_runs_with_other_options_apart(crosstalk):
     assert "time of 4 calls" in crosstalk("summary", "other").stdout
     crosstalk("export", "other", "-o", "other.json")
     assert '"bytes":1024,"calls":4' in (crosstalk.cwd / "other.json").read_text()
-    changes = "aggregate=1 pacing=joined -> aggregate=4 pacing=isolated; other bytes"
+    changes = "pacing=joined -> pacing=isolated; aggregate=1 -> aggregate=4; other bytes"
     assert changes in crosstalk("compare", "plain", "other", status=None).stdout
     for name, options, env in [
         ("blocking", ["-z", 1], {}),

@@ -60,6 +60,15 @@ def test_debian_package(crosstalk, packages):
     check_copy(crosstalk, crosstalk.cwd / "root" / "usr")
 
 
+@needs_build
+def test_a_release_runs_without_its_compilers_library(crosstalk):
+    if "CMAKE_BUILD_TYPE:STRING=Release" not in (BUILD / "CMakeCache.txt").read_text():
+        pytest.skip("only a release is copied to other machines")
+    needed = re.findall(r"NEEDED.*\[(.*)\]", crosstalk.spawn("readelf", "-d", PROGRAM).wait().stdout)
+    assert "libc.so.6" in needed
+    assert "libstdc++.so.6" not in needed
+
+
 def test_library_path_comes_first_and_the_current_folder_is_not_searched(crosstalk):
     def found(env):
         return dict(re.findall(r"(\S+) => (/\S+)", crosstalk.spawn("ldd", PROGRAM, env=env).wait().stdout))

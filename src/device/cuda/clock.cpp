@@ -9,7 +9,7 @@ namespace crosstalk::device::cuda {
 GpuClock::GpuClock(Device& device, Context& context)
     : context_(context),
       memory_(device.allocate(Memory::pinned, sizeof(Shared))),
-      shared_(new(memory_.get()) Shared),
+      shared_(new (memory_.get()) Shared),
       lane_(device.make_lane({})),
       events_(rounds) {
   for (auto& event : events_) event = device.make_event({.timed = true});

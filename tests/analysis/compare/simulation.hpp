@@ -58,7 +58,7 @@ inline Rates simulate(const NoiseModel& model, int trials, std::uint64_t seed) {
       add_launch(model, random, &Pair::next, pairs);
     }
     const std::vector<Judgement> unchanged = judge(pairs, tolerance);
-    if (std::ranges::count(unchanged, Verdict::slower, &Judgement::verdict) > 0) ++rates.false_alarms;
+    if (std::ranges::contains(unchanged, Verdict::slower, &Judgement::verdict)) ++rates.false_alarms;
 
     const std::size_t victim = random() % pairs.size();
     const auto finds = [&](double slowdown) {

@@ -13,7 +13,7 @@ constexpr const char* across_pairs = R"("kind":"matrix","across":["from","to"])"
 
 /// One megabyte from a rank to each of `targets`.
 OpSpec send(int from, const std::vector<int>& targets, std::int64_t ns, std::string_view pattern = "pair") {
-  const auto receives = [=](int rank) { return std::ranges::count(targets, rank) > 0; };
+  const auto receives = [=](int rank) { return std::ranges::contains(targets, rank); };
   OpSpec op = collective("transfer", 1'000'000,
                          [=](At at) { return at.rank == from || receives(at.rank) ? ns : -1; });
   op.op.kind = "exchange";
