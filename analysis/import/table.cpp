@@ -25,7 +25,7 @@ template <class T>
 T required(const std::optional<T>& value, std::string_view word, std::string_view column) {
   if (value) return *value;
   throw InputError(fmt::format("'{:.40}' is not a {}{}", word, column,
-                               word.find(',') == std::string_view::npos ? "" : " (numbers take no comma)"));
+                               word.contains(',') ? " (numbers take no comma)" : ""));
 }
 
 /// A time of zero gives nccl-tests a bandwidth of inf or nan, which says no more than N/A.

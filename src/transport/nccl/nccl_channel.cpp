@@ -146,8 +146,7 @@ class NcclChannel final : public TransferChannel {
   void finish(ncclResult_t result, const char* name) const {
     const bool chosen = !(route_.nccl.algorithm.empty() && route_.nccl.protocol.empty());
     if (result != ncclSuccess && chosen &&
-        std::string_view(api_.ncclGetLastError(comm_)).find("no algorithm/protocol") !=
-            std::string_view::npos) {
+        std::string_view(api_.ncclGetLastError(comm_)).contains("no algorithm/protocol")) {
       throw Unsupported("NCCL cannot run this collective on these devices with that algorithm and protocol");
     }
     api_.check(result, name);

@@ -167,8 +167,8 @@ TEST_F(Written, NamesCannotEndTheScriptOrBreakTheEncoding) {
   support::PointSpec point = step_with_hiccup();
   point.label = "x=</script><!--{style}\xff";
   const std::string page = render(write(support::RunBuilder(1).add(point)));
-  EXPECT_TRUE(page.find(R"(x=\u003c/script>\u003c!--{style})"
-                        "\xef\xbf\xbd") != std::string::npos);
+  EXPECT_TRUE(page.contains(R"(x=\u003c/script>\u003c!--{style})"
+                            "\xef\xbf\xbd"));
   EXPECT_EQ(page.find("x=</script>"), std::string::npos);
 }
 
