@@ -3,7 +3,8 @@
 if(NOT CMAKE_CUDA_COMPILER AND NOT DEFINED ENV{CUDACXX})
   # Not check_language(), which passes over an nvcc that refuses the host compiler.
   file(GLOB conda_toolkit "$ENV{CONDA_PREFIX}/lib/python3.*/site-packages/nvidia/cu13/bin")
-  find_program(CMAKE_CUDA_COMPILER nvcc HINTS ${conda_toolkit} ENV PATH NO_DEFAULT_PATH)
+  find_program(CMAKE_CUDA_COMPILER nvcc HINTS ${conda_toolkit} ENV PATH
+               PATHS ENV CUDA_HOME ENV CUDA_PATH /usr/local/cuda PATH_SUFFIXES bin NO_DEFAULT_PATH)
 endif()
 if(CMAKE_CUDA_COMPILER OR DEFINED ENV{CUDACXX})
   set(cuda_found ON)
@@ -32,25 +33,31 @@ set(CMAKE_CUDA_IMPLICIT_LINK_DIRECTORIES ${CMAKE_CUDA_HOST_IMPLICIT_LINK_DIRECTO
 find_library(CUDA_CUDART cudart_static PATHS ${CMAKE_CUDA_IMPLICIT_LINK_DIRECTORIES} NO_DEFAULT_PATH REQUIRED)
 find_package(CUDAToolkit 12 REQUIRED)
 
-set(cuda_roots ${CUDAToolkit_TARGET_DIR} ${CUDAToolkit_LIBRARY_ROOT} ${CUDAToolkit_LIBRARY_ROOT}/extras/CUPTI
-               ENV NCCL_HOME ENV NCCL_ROOT)
 add_library(deps::cuda INTERFACE IMPORTED)
 target_link_libraries(deps::cuda INTERFACE CUDA::cudart_static)
 
-# Adds a library's headers to deps::cuda, and its folder to those that the program searches at run time.
-# NVIDIA's wheels hold a library only under the name with its version.
+# crosstalk_find_loaded(NAME VERSION HEADER HINT...) adds a library's headers to deps::cuda, and its folder to those
+# that the program searches at run time. NVIDIA's wheels hold a library only under the name with its version.
 function(crosstalk_find_loaded name version header)
-  find_path(${name}_INCLUDE_DIR ${header} HINTS ${cuda_roots} PATH_SUFFIXES include)
-  find_library(${name}_LIBRARY lib${name}.so.${version} HINTS ${cuda_roots} PATH_SUFFIXES lib lib64)
+  set(roots ${ARGN} ${CUDAToolkit_TARGET_DIR} ${CUDAToolkit_LIBRARY_ROOT} ${CUDAToolkit_LIBRARY_ROOT}/extras/CUPTI)
+  find_path(${name}_INCLUDE_DIR ${header} HINTS ${roots} PATH_SUFFIXES include)
+  find_library(${name}_LIBRARY lib${name}.so.${version} HINTS ${roots} PATH_SUFFIXES lib lib64)
   if(NOT ${name}_INCLUDE_DIR OR NOT ${name}_LIBRARY)
     message(FATAL_ERROR "CUDA was found, but not ${header} with lib${name}.so.${version}. Install it, add its prefix "
                         "to CMAKE_PREFIX_PATH, or build the CPU back end alone with -DCROSSTALK_CUDA=OFF.")
   endif()
-  target_include_directories(deps::cuda INTERFACE ${${name}_INCLUDE_DIR})
   cmake_path(GET ${name}_LIBRARY PARENT_PATH folder)
-  set(CMAKE_BUILD_RPATH ${CMAKE_BUILD_RPATH} ${folder} PARENT_SCOPE)
-  set(CMAKE_INSTALL_RPATH ${CMAKE_INSTALL_RPATH} ${folder} PARENT_SCOPE)
+  # A folder of the library's own must come before the toolkit's copy, but another toolkit must come after ours.
+  if(EXISTS ${${name}_INCLUDE_DIR}/cuda_runtime.h)
+    target_include_directories(deps::cuda INTERFACE ${${name}_INCLUDE_DIR})
+    list(APPEND CMAKE_INSTALL_RPATH ${folder})
+  else()
+    target_include_directories(deps::cuda BEFORE INTERFACE ${${name}_INCLUDE_DIR})
+    list(PREPEND CMAKE_INSTALL_RPATH ${folder})
+  endif()
+  return(PROPAGATE CMAKE_INSTALL_RPATH)
 endfunction()
-crosstalk_find_loaded(nccl 2 nccl.h)
 crosstalk_find_loaded(cublas ${CUDAToolkit_VERSION_MAJOR} cublas_v2.h)
 crosstalk_find_loaded(cupti ${CUDAToolkit_VERSION_MAJOR} cupti.h)
+crosstalk_find_loaded(nccl 2 nccl.h ENV NCCL_HOME ENV NCCL_ROOT)
+list(APPEND CMAKE_BUILD_RPATH ${CMAKE_INSTALL_RPATH})

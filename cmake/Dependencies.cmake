@@ -1,4 +1,8 @@
 # Libraries that every build needs. Nothing is downloaded.
+cmake_path(GET CMAKE_CXX_COMPILER PARENT_PATH compiler_folder)
+if(DEFINED ENV{CONDA_PREFIX} AND compiler_folder PATH_EQUAL "$ENV{CONDA_PREFIX}/bin")
+  list(APPEND CMAKE_PREFIX_PATH $ENV{CONDA_PREFIX})  # conda's compiler goes with its libraries, not the system's
+endif()
 find_package(Threads REQUIRED)
 find_package(fmt REQUIRED)
 find_package(nlohmann_json REQUIRED)

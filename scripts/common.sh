@@ -53,11 +53,12 @@ has_nvidia_gpu() {
   return 1
 }
 
-# Puts nvcc on the PATH, if there is one.
+# True if there is an nvcc, which is then in CUDACXX or on the PATH.
 find_nvcc() {
-  have "${CUDACXX:-nvcc}" && return
+  [[ -n ${CUDACXX:-} ]] || have nvcc && return
   local folder
-  for folder in "${CONDA_PREFIX:-/nowhere}"/lib/python3.*/site-packages/nvidia/cu13 "${CUDA_HOME:-/usr/local/cuda}"; do
+  for folder in "${CONDA_PREFIX:-/nowhere}"/lib/python3.*/site-packages/nvidia/cu13 \
+    "${CUDA_HOME:-${CUDA_PATH:-/usr/local/cuda}}"; do
     [[ -x $folder/bin/nvcc ]] && PATH=$PATH:$folder/bin && return
   done
   return 1
@@ -76,7 +77,8 @@ build_release() {
   shift
   local advice="Install or load the CUDA toolkit (12 or 13) and NCCL, or get both without root:
     conda env create -f environment.yml && conda activate crosstalk
-If they are installed, set CUDA_HOME and NCCL_HOME. Before CUDA 13.4, nvcc needs an older g++: name it in CUDAHOSTCXX.
+If they are installed, name nvcc in CUDACXX and NCCL's folder in NCCL_HOME. Before CUDA 13.4, nvcc needs an older g++:
+name it in CUDAHOSTCXX. After any such change delete the folder build, which remembers what it found.
 To try the CPU back end instead, add --cpu."
   if [[ $backend == auto ]] && find_nvcc; then
     cuda=ON
