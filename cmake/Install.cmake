@@ -4,6 +4,12 @@ include(GNUInstallDirs)
 # Libraries from modules or conda are found again without their environment. The build's own copy has the same
 # path, to which CMake would otherwise add an empty entry, and that is the current folder.
 set_target_properties(crosstalk PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON BUILD_WITH_INSTALL_RPATH ON)
+# So is the compiler's libstdc++, since a compute node's may be older. A static one would clash with NCCL's and fmt's.
+find_library(CROSSTALK_LIBSTDCXX stdc++ PATHS ${CMAKE_CXX_IMPLICIT_LINK_DIRECTORIES} NO_DEFAULT_PATH REQUIRED)
+file(REAL_PATH ${CROSSTALK_LIBSTDCXX} libstdcxx)
+cmake_path(GET libstdcxx PARENT_PATH libstdcxx_folder)
+# Among the libraries, so that it comes last: it may be the system's folder, which has an MPI of its own.
+target_link_libraries(crosstalk PRIVATE -Wl,-rpath,${libstdcxx_folder})
 # Conda's linker makes that path win over LD_LIBRARY_PATH, which must be able to choose the NCCL under test.
 target_link_options(crosstalk PRIVATE LINKER:--enable-new-dtags)
 install(TARGETS crosstalk)

@@ -6,8 +6,6 @@ target_compile_options(crosstalk_options INTERFACE
   # GCC raises this inside std::optional, on correct code.
   $<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-maybe-uninitialized>
   $<$<COMPILE_LANGUAGE:CUDA>:--expt-relaxed-constexpr>)
-# Compute nodes, and machines that get a package, often have an older libstdc++ than the compiler's.
-target_link_options(crosstalk_options INTERFACE $<$<CONFIG:Release>:-static-libstdc++>)
 if(CMAKE_UNITY_BUILD)  # in which GCC takes source files for headers
   target_compile_options(crosstalk_options INTERFACE $<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-subobject-linkage>)
 endif()

@@ -4,6 +4,7 @@ import re
 import shutil
 import subprocess
 import tarfile
+from pathlib import Path
 
 import pytest
 
@@ -61,12 +62,9 @@ def test_debian_package(crosstalk, packages):
 
 
 @needs_build
-def test_a_release_runs_without_its_compilers_library(crosstalk):
-    if "CMAKE_BUILD_TYPE:STRING=Release" not in (BUILD / "CMakeCache.txt").read_text():
-        pytest.skip("only a release is copied to other machines")
-    needed = re.findall(r"NEEDED.*\[(.*)\]", crosstalk.spawn("readelf", "-d", PROGRAM).wait().stdout)
-    assert "libc.so.6" in needed
-    assert "libstdc++.so.6" not in needed
+def test_the_compilers_library_is_found_without_its_module(crosstalk):
+    path = re.search(r"RUNPATH.*\[(.*)\]", crosstalk.spawn("readelf", "-d", PROGRAM).wait().stdout)[1]
+    assert any(Path(folder, "libstdc++.so.6").exists() for folder in path.split(":"))
 
 
 def test_library_path_comes_first_and_the_current_folder_is_not_searched(crosstalk):
