@@ -14,7 +14,7 @@ extern "C" const char* __tsan_default_suppressions() {
 #include <mpi.h>
 #include <sanitizer/lsan_interface.h>
 
-// NOLINTBEGIN(readability-*, bugprone-reserved-identifier): the names are given
+// NOLINTBEGIN(readability-*, clang-diagnostic-reserved-*): the names are given
 extern "C" {
 
 /// MPI never frees much of what it allocates here, some of it through libraries that we use too.
@@ -33,6 +33,6 @@ const char* __lsan_default_suppressions() {
          "mca_\nleak:libevent\n";
 }
 }
-// NOLINTEND(readability-*, bugprone-reserved-identifier)
+// NOLINTEND(readability-*, clang-diagnostic-reserved-*)
 
 #endif

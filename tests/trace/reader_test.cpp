@@ -227,5 +227,5 @@ TEST_F(Reading, ADamagedByteIsRefusedOrHarmless) {
 }  // namespace crosstalk::trace
 
 /// HDF5 leaks when it fails to load a damaged header, or to close a file on a full disk.
-// NOLINTNEXTLINE(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp,readability-identifier-naming)
+// NOLINTNEXTLINE(clang-diagnostic-reserved-*,cert-dcl37-c,cert-dcl51-cpp,readability-identifier-naming)
 extern "C" const char* __lsan_default_suppressions() { return "leak:libhdf5"; }
