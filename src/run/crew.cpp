@@ -39,7 +39,7 @@ void Crew::perform(int member) {
 
 void Crew::serve(int member, int seen) {
   for (;; ++seen) {
-    round_.wait(seen);
+    while (round_ == seen) round_.wait(seen);  // ThreadSanitizer cannot see the loads inside wait()
     if (!task_) return;
     try {
       if (member < members_) perform(member);

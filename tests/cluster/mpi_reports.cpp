@@ -4,7 +4,8 @@
 
 /// Open MPI is not instrumented, so its atomics are unseen. Reports whose stacks pass through it are dropped.
 extern "C" const char* __tsan_default_suppressions() {
-  return "race:libopen-pal.so\nrace:mca_pml_ob1.so\ndeadlock:libopen-pal.so\ndeadlock:mca_btl_tcp.so\n";
+  return "race:libopen-pal.so\nrace:mca_pml_ob1.so\nrace:mca_btl_vader.so\n"
+         "deadlock:libopen-pal.so\ndeadlock:mca_btl_tcp.so\n";
 }
 
 #endif
