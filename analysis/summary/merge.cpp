@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <map>
 
 #include "analysis/summary/json_fields.hpp"
@@ -247,10 +248,14 @@ void Merge::add(trace::Reader& file) {
   const int rank = file.header().rank;
   const trace::Range range{window_->range.begin, std::min(window_->range.end, run.file(rank).points)};
   if (range.begin >= range.end) return;
-  const trace::Part rows = file.read(
-      {{"launches/info", "clock", "ops/bytes", "ops/count", "ops/flops", "ops/alg_bytes", "ops/bus_factor",
-        "ops/group_size", "ops/detail", "batches/duration_ns", "telemetry/counter", "telemetry/value"},
-       range});
+  const trace::Selection facts{
+      {"launches/info", "clock", "ops/bytes", "ops/count", "ops/flops", "ops/alg_bytes", "ops/bus_factor",
+       "ops/group_size", "ops/detail", "batches/duration_ns", "telemetry/counter", "telemetry/value"},
+      range};
+  trace::Selection with_events = facts;
+  with_events.tables.append_range(std::array{"events/iteration", "events/duration_ns", "events/start_ns"});
+  file.prepare(with_events);
+  const trace::Part rows = file.read(facts);
   std::map<std::int32_t, LaunchFacts> launches;
   std::vector<Target> targets(rows.ops.size());
   for (std::size_t index = 0; index < range.end - range.begin; ++index) {

@@ -153,12 +153,12 @@ struct Reader::State {
     return &found;
   }
 
-  /// In one turn at HDF5's lock, since handing it from core to core for each column costs as much again.
   void open_columns(const Selection& selection) {
-    const auto held = h5::lock();
-    tables([&]<class Row>(std::string_view table, std::vector<Row> Rows::*) {
-      if (!selection.has(table) || first_column<Row>(table).size() == 0) return;
-      columns<Row>([&](std::string_view name, auto member) { selected(selection, table, name, member); });
+    source.in_one_turn([&] {
+      tables([&]<class Row>(std::string_view table, std::vector<Row> Rows::*) {
+        if (!selection.has(table) || first_column<Row>(table).size() == 0) return;
+        columns<Row>([&](std::string_view name, auto member) { selected(selection, table, name, member); });
+      });
     });
   }
 
@@ -286,6 +286,11 @@ std::uint64_t Reader::size(std::string_view table) {
     });
     return rows;
   });
+}
+
+void Reader::prepare(const Selection& selection) {
+  check_names(selection);
+  naming_the_file(path(), [&] { state_->open_columns(selection); });
 }
 
 Part Reader::read(const Selection& selection) {

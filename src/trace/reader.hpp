@@ -79,6 +79,9 @@ class Reader {
   /// The number of rows of a table.
   std::uint64_t size(std::string_view table);
 
+  /// Finds the columns of several reads to come. Threads take turns at that, and one that needs a second turn
+  /// for a file waits for the whole first turn of the next.
+  void prepare(const Selection& selection);
   Part read(const Selection& selection = {});
   /// Passes the selected events to `visit` in file order, a few thousand at a time, in constant memory.
   void scan_events(const Selection& selection, const std::function<void(const EventColumns&)>& visit);

@@ -140,10 +140,19 @@ Column& Source::column(std::string_view table, std::string_view name, h5::Type t
   if (const auto found = columns_.find(key); found != columns_.end()) return found->second;
   const Origin origin{[this] { return file(); }, &codec_, known_->user_block ? -1 : descriptor_.get()};
   Shape& shape = known_->shapes[key];
+  if (shape.width == 0 && turn_ != nullptr && !turn_->owns_lock()) *turn_ = h5::lock();
   Column& added =
       columns_.try_emplace(key, origin, fmt::format("/{}/{}", table, name), type, shape).first->second;
   if (shape.width == 0) shape = added.shape();
   return added;
+}
+
+void Source::in_one_turn(const std::function<void()>& ask) {
+  std::unique_lock<std::recursive_mutex> turn;
+  const auto forget = [](Source* source) { source->turn_ = nullptr; };
+  const std::unique_ptr<Source, decltype(forget)> during(this);
+  turn_ = &turn;
+  ask();
 }
 
 }  // namespace crosstalk::trace

@@ -7,8 +7,10 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <functional>
 #include <map>
 #include <memory>
+#include <mutex>
 #include <string_view>
 #include <utility>
 
@@ -31,6 +33,9 @@ class Source : Pinned {
   [[nodiscard]] std::uint64_t bytes() const;
   /// The names are those of columns.hpp, which last for ever.
   Column& column(std::string_view table, std::string_view name, h5::Type type);
+  /// Runs `ask`, which calls column(). From the first that the catalog lacks, that is one turn at HDF5's
+  /// lock, since handing it from core to core for each column costs as much again.
+  void in_one_turn(const std::function<void()>& ask);
 
   using Name = std::pair<std::string_view, std::string_view>;
 
@@ -48,6 +53,7 @@ class Source : Pinned {
   Codec codec_;
   h5::Id file_;
   std::map<Name, Column> columns_;
+  std::unique_lock<std::recursive_mutex>* turn_ = nullptr;  // during in_one_turn()
 };
 
 }  // namespace crosstalk::trace

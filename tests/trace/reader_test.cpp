@@ -1,10 +1,12 @@
 #include "trace/reader.hpp"
 
 #include <cstdlib>
+#include <future>
 
 #include "core/error.hpp"
 #include "tests/trace/sample_rows.hpp"
 #include "trace/codec.hpp"
+#include "trace/hdf5.hpp"
 #include "trace/writer.hpp"
 
 namespace crosstalk::trace {
@@ -143,6 +145,18 @@ TEST_F(Reading, ACatalogServesLaterReadersUntilTheFileChanges) {
   Reader known(path, catalog);
   std::filesystem::remove(path);  // HDF5 could no longer open it.
   EXPECT_EQ(difference(known.read(), sample_rows(4, 900)), "");
+}
+
+TEST_F(Reading, APreparedReaderNeverWaitsForTheLibrary) {
+  const Rows rows = sample_rows(4, 900);
+  write_trace(folder, sample_header, rows);
+  Reader reader(path);
+  reader.prepare({{"points", "ops", "events"}});
+  std::future<Part> part;  // outlives the lock, so that a failure does not hang
+  const auto held = h5::lock();
+  part = std::async(std::launch::async, [&] { return reader.read({{"points", "ops", "events"}}); });
+  ASSERT_EQ(part.wait_for(std::chrono::minutes(1)), std::future_status::ready);
+  EXPECT_EQ(part.get().events.size(), rows.events.size());
 }
 
 TEST_F(Reading, NeverMixesTwoVersionsOfAFile) {
