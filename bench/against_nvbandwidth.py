@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Alternates the scenario `links` with nvbandwidth's 18 cases for one GPU, and compares them.
+"""Alternates the scenario `links` with the same cases of nvbandwidth on one GPU, and compares them.
 
 Example: bench/against_nvbandwidth.py --nvbandwidth ~/nvbandwidth/nvbandwidth --raw /tmp/links
 Exit status 1 means that a target was missed.
@@ -46,13 +46,18 @@ CASES = {
     "host_to_all_bidirectional_memcpy_sm": ("all-host-both-ways-cached", "kernel"),
     LATENCY: ("host-latency", None),
     "device_local_copy": ("local", "copy"),
+    "device_local_copy_sm": ("local", "kernel"),
 }
 
 
 def peer_figures(stem: Path) -> dict[str, float]:
     """With one GPU, the sum of a case's matrix is its one figure."""
-    sums = re.findall(r"^SUM (\w+) ([\d.]+)$", stem.with_suffix(".out").read_text(), re.MULTILINE)
-    return {case: float(value) for case, value in sums}
+    text = stem.with_suffix(".out").read_text()
+    if not re.search(r"^nvbandwidth Version: v?[1-9]", text, re.MULTILINE):
+        sys.exit(f"{stem}: use nvbandwidth 1.0 or later, since a local copy used to count differently")
+    sums = re.findall(r"^SUM (\w+) ([\d.]+)$", text, re.MULTILINE)
+    # It counts each byte of a local copy twice, as read and as written.
+    return {case: float(value) / (2 if case.startswith("device_local") else 1) for case, value in sums}
 
 
 def our_figures(stem: Path) -> dict[str, float]:
@@ -89,7 +94,11 @@ def report(raw: Path) -> bool:
     our_s, peer_s = median(map(seconds, our_stems)), median(map(seconds, peer_stems))
     worst = max(spreads, default=1.0)
     targets = [
-        ("Cases at 99% of its bandwidth, or within 3% of its latency", f"{agreeing} of 18", agreeing == 18),
+        (
+            "Cases at 99% of its bandwidth, or within 3% of its latency",
+            f"{agreeing} of {len(CASES)}",
+            agreeing == len(CASES),
+        ),
         ("Time, at most a fifth", f"{our_s:.2f} s against {peer_s:.2f} s", our_s <= peer_s / 5),
         ("Repeatable within 1%", f"worst {worst:.2%} over {len(ours)} runs", len(ours) > 1 and worst <= 0.01),
     ]
