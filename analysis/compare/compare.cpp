@@ -75,6 +75,10 @@ std::string change_of_method(const Subject& base, const Subject& next) {
   // A scenario's text can change its work, and the user may want to know what that gains.
   if (base.keys[0] == next.keys[0] && !base.imported && base.work != next.work)
     notes.emplace_back("other bytes, elements or flops");
+  if (base.flags != next.flags) {
+    if (!base.flags.empty()) notes.push_back("base log has " + base.flags);
+    if (!next.flags.empty()) notes.push_back("new log has " + next.flags);
+  }
   if (base.throttled) notes.emplace_back("base throttled");
   if (next.throttled) notes.emplace_back("new throttled");
   return fmt::to_string(fmt::join(notes, "; "));
@@ -84,10 +88,16 @@ bool same_loads(const Subject& base, const Subject& next) {
   return base.passes.size() == 1 && base.passes == next.passes && base.lane_alone == next.lane_alone;
 }
 
+bool shares_differ(const Subject& base, const Subject& next) {
+  // A log does not hold its matrix, so that may be any with the same bytes.
+  if ((base.imported || next.imported) && base.by_matrix && next.by_matrix) return false;
+  return base.shares != next.shares;
+}
+
 /// A parameter that only some launches have need not have the value that was built in before.
 /// Nor need partners from different scenarios deal their bytes out alike.
 bool parameters_change_work(const Subject& base, const Subject& next) {
-  if (base.keys[0] != next.keys[0]) return !base.imported && !next.imported && base.shares != next.shares;
+  if (base.keys[0] != next.keys[0]) return shares_differ(base, next);
   const bool same_params = base.params.size() < 2 && base.params == next.params;
   return !same_params && (base.work.size() > 1 || base.work != next.work);
 }
@@ -203,6 +213,21 @@ std::string hidden_difference(const Subject& base, const Subject& next) {
   return differences.empty() ? "" : fmt::format("Those two differ in {}. ", fmt::join(differences, ", "));
 }
 
+std::vector<std::string> notes_on_partners(const SharedParameters& parameters,
+                                           const std::vector<Subject>& base,
+                                           const std::vector<Subject>& next) {
+  std::vector<std::string> notes = parameters.notes();
+  const auto weights = [](const std::vector<Subject>& side) {
+    return std::ranges::contains(side, shares_by_distance, &Subject::shares);
+  };
+  if (weights(base) != weights(next)) {
+    notes.emplace_back(
+        "nccl-tests weights the shares of alltoallv by distance: for even ones, set "
+        "NCCL_TESTS_ALLTOALLV_SPREAD=0 and import the file of -J.");
+  }
+  return notes;
+}
+
 [[noreturn]] void refuse_disjoint(const std::vector<Subject>& base, const std::vector<Subject>& next,
                                   const std::vector<std::string>& notes) {
   const auto example = [](const std::vector<Subject>& side) {
@@ -231,7 +256,7 @@ Comparison compare_runs(std::span<const Run> base, std::span<const Run> next, do
   const std::vector<Subject> after = subjects(next, parameters);
   const std::vector<const Subject*> partner = partners(before, after);
 
-  Comparison comparison{.tolerance = tolerance, .caveats = parameters.notes()};
+  Comparison comparison{.tolerance = tolerance, .caveats = notes_on_partners(parameters, before, after)};
   auto& entries = comparison.entries;
   std::vector<Pair> pairs;
   std::vector<std::size_t> paired_entries;
@@ -246,7 +271,8 @@ Comparison compare_runs(std::span<const Run> base, std::span<const Run> next, do
       if (!same_loads(was, is)) {
         loads_differ = true;
       } else if (parameters_change_work(was, is)) {
-        note = "other parameters, and other bytes, elements or flops";
+        note = shares_differ(was, is) ? "other shares of the bytes"
+                                      : "other parameters, and other bytes, elements or flops";
       } else {
         pairs.push_back({was.launches, is.launches});
         paired_entries.push_back(entries.size());
@@ -270,7 +296,7 @@ Comparison compare_runs(std::span<const Run> base, std::span<const Run> next, do
     entries[paired_entries[k]].outcome = outcome_of(judgements[k].verdict);
   }
   const auto is_shared = [](const Entry& entry) { return entry.outcome < Outcome::unsupported; };
-  if (std::ranges::none_of(entries, is_shared)) refuse_disjoint(before, after, parameters.notes());
+  if (std::ranges::none_of(entries, is_shared)) refuse_disjoint(before, after, comparison.caveats);
 
   if (loads_differ || std::ranges::any_of(after, [](const Subject& is) { return !is.lane_alone.empty(); })) {
     comparison.caveats.emplace_back(match_advice);

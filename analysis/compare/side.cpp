@@ -60,8 +60,10 @@ void add_collective_keys(const Run& run, const Headline& headline, Subject& subj
                    takes_root(row.kind) ? args.value("root", 0) : 0,
                    settings.value("pacing", "") == "isolated"})
           .dump();
-  if (!subject.imported)
-    subject.shares = json::array({args.value("skew", 0.0), args.value("matrix", json::array())}).dump();
+  subject.shares = json::array({args.value("skew", 0.0), args.value("matrix", json::array())}).dump();
+  subject.by_matrix = row.kind == "alltoallv" && run.ops_of(row.point).front().count == 0 && row.bytes > 0;
+  if (subject.imported && row.kind == "alltoallv" && !args.contains("skew"))
+    subject.shares = subject.by_matrix ? "by a matrix" : shares_by_distance;
   subject.keys[1] =
       fmt::format("{} {} {}", subject.keys[2], row.via, fmt::join(issue_methods(settings, args), " "));
 }
@@ -108,9 +110,10 @@ Subject subject_of(const Run& run, const Headline& headline, const std::string& 
   if (headline.lane_alone.empty()) add_collective_keys(run, headline, subject);
   if (subject.imported) {
     subject.whole = subject.keys[1].empty();
-    const json size = json::parse(point.params).value("size", json());
-    subject.keys[0] = fmt::format("{} {} {} {}", subject.whole ? subject.kind : subject.keys[1], size.dump(),
-                                  headline.ranks, hosts);
+    const json params = json::parse(point.params);
+    subject.flags = params.value("flags", "");
+    subject.keys[0] = fmt::format("{} {} {} {} {}", subject.whole ? subject.kind : subject.keys[1],
+                                  params.value("size", json()).dump(), subject.flags, headline.ranks, hosts);
   } else {
     subject.keys[0] = fmt::format("{} {} {}", point.scenario, parameters.of(point), headline.ranks);
     subject.params = {json::parse(point.params).dump()};

@@ -5,6 +5,7 @@
 #include <set>
 #include <span>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "analysis/compare/judge.hpp"
@@ -19,6 +20,9 @@ enum class Status { ok, unsupported, failed };
 /// What really ran, such as "via=nccl", by the name of the op. Those of the whole point have no name.
 using Methods = std::map<std::string, std::set<std::string>>;
 
+/// What an imported alltoallv has unless its log tells otherwise.
+constexpr std::string_view shares_by_distance = "by distance";
+
 /// A point, over all the launches of one side.
 struct Subject {
   std::string scenario;
@@ -28,7 +32,9 @@ struct Subject {
   /// From the strictest. A point of one collective also has looser ones, which say only what was measured.
   std::array<std::string, 3> keys;
   std::string kind;    // of that collective
-  std::string shares;  // its skew and matrix, which an imported log does not give
+  std::string shares;  // its skew and matrix
+  bool by_matrix = false;
+  std::string flags;  // of an imported test
   /// It stands for a whole imported test or a run that did not end well, and has no time.
   bool whole = false;
   Status status = Status::ok;  // the worst of any launch

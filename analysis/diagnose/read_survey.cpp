@@ -121,6 +121,10 @@ class RunSurvey {
       leave_out(point, "disturbed on purpose, by load, cpus or partitions of a GPU");
       return;
     }
+    if (!found_at(settings, "/hosts_known", true)) {
+      leave_out(point, "from logs that do not name all their hosts");
+      return;
+    }
 
     std::map<std::string_view, std::size_t> variants;
     std::map<std::pair<std::size_t, std::string_view>, std::size_t> ops;

@@ -25,10 +25,14 @@ std::int64_t option_of(const Test& test, const char* name, std::int64_t fallback
   return test.options.contains(name) ? test.options.at(name) : fallback;
 }
 
-ordered_json params_of(const Outcome& outcome, const Identity& identity, const std::string& log) {
+ordered_json params_of(const Test& test, const Outcome& outcome, const Identity& identity,
+                       const std::string& log) {
   ordered_json params = ordered_json::object();
   if (!log.empty()) params["log"] = log;
   params["kind"] = identity.kind;
+  std::set<std::string> flags = test.flags;
+  if (test.skew > 0) flags.insert(fmt::format("skew:{:g}%", 100 * test.skew.value_or(0)));
+  if (!flags.empty()) params["flags"] = fmt::to_string(fmt::join(flags, ","));
   if (const Result* result = outcome.result) {
     params["type"] = result->type;
     if (takes_reduction(identity.kind) && !result->reduction.empty()) params["reduction"] = result->reduction;
@@ -53,11 +57,28 @@ std::string label_of(const ordered_json& params) {
   return fmt::to_string(fmt::join(words, " "));
 }
 
+/// In the words of a run of Crosstalk.
+ordered_json detail_of(const Result* result) {
+  ordered_json detail = ordered_json::object();
+  if (result == nullptr || !result->tuning) return detail;
+  const Tuning& tuning = *result->tuning;
+  const auto add = [&](const char* key, const std::string& value) {
+    if (!value.empty() && value != "N/A") detail[key] = value;
+  };
+  if (tuning.implementation == "P2P") return {{"algorithm", "send/recv"}};
+  if (tuning.implementation == "CE") return {{"algorithm", "copy engines"}};
+  add("algorithm", tuning.algorithm);
+  add("channels", tuning.channels);
+  add("protocol", tuning.protocol);
+  return detail;
+}
+
 trace::Op op_of(const Test& test, const Identity& identity, const Outcome& outcome, ordered_json args) {
   args.erase("log");
   args.erase("kind");
   args["via"] = test.via;
   args["aggregate"] = option_of(test, "aggregate", 1);
+  if (test.skew) args["skew"] = *test.skew;
   trace::Op op{.name = identity.kind,
                .kind = identity.kind,
                .lane = "comm",
@@ -67,7 +88,7 @@ trace::Op op_of(const Test& test, const Identity& identity, const Outcome& outco
                .args = json_text(args),
                .after = "[]",
                .group_size = 0,
-               .detail = "{}"};
+               .detail = json_text(detail_of(outcome.result))};
   if (outcome.result != nullptr) {
     op.bytes = outcome.result->size;
     op.count = outcome.result->count;
@@ -129,6 +150,7 @@ void Archive::add(const Test& test, const Identity& identity, const std::string&
       json_text(ordered_json{{"pacing", option_of(test, "blocking", 0) == 0 ? "joined" : "isolated"},
                              {"graph", option_of(test, "graph", 0) > 0},
                              {"devices", 1},
+                             {"hosts_known", std::ssize(test.gpus) >= identity.ranks},
                              {"batch", option_of(test, "iterations", 0)},
                              {"lanes", {{{"name", "comm"}, {"streams", 1}}}}});
   Span span{.first_point = points_.size(),
@@ -138,7 +160,7 @@ void Archive::add(const Test& test, const Identity& identity, const std::string&
   if (seated.size() == 2 && identity.group_size == 2) span.pair = seated;
   for (const Outcome& outcome : found) {
     const auto row = static_cast<std::uint32_t>(points_.size());
-    const ordered_json params = params_of(outcome, identity, log);
+    const ordered_json params = params_of(test, outcome, identity, log);
     trace::Point point{.scenario = std::string(scenario_name),
                        .params = json_text(params),
                        .label = label_of(params),
@@ -183,8 +205,9 @@ trace::Rows Archive::common_rows() const {
   trace::Rows rows{
       .scenarios = {{.name = std::string(scenario_name),
                      .title = "Imported from nccl-tests",
-                     .resolved = R"({"axes":["log","kind","type","reduction","root","size","in_place"],)"
-                                 R"("params":{},"verdicts":[]})"}},
+                     .resolved =
+                         R"({"axes":["log","kind","flags","type","reduction","root","size","in_place"],)"
+                         R"("params":{},"verdicts":[]})"}},
       .points = points_,
       .ops = ops_};
   add_tests(0, rows);

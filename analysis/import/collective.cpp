@@ -46,7 +46,9 @@ const Collective* find_collective(std::string_view kind) {
 /// The parts that a result's size has: 1, or the ranks of a divided collective. 0 if it does not show.
 std::int64_t parts(const Result& result) {
   const int element = element_size(result.type);
-  return element == 0 || result.count <= 0 ? 0 : result.size / element / result.count;
+  if (element == 0 || result.count <= 0 || result.size < element) return 0;
+  // Rounded up, since alltoallv rounds each uneven share down.
+  return (((result.size / element) - 1) / result.count) + 1;
 }
 
 bool bandwidths_differ_by(const Result& result, double factor) {
@@ -147,6 +149,34 @@ int ranks_from_figures(const Test& test, std::string_view kind) {
   return agrees(ranks) && !agrees(ranks - 1) && !agrees(ranks + 1) ? ranks : 0;
 }
 
+/// Whether a result needs more ranks than these. None where the figures are the same for any number.
+std::optional<bool> needs_more_ranks(const Test& test, std::string_view kind, int ranks) {
+  const Collective* collective = find_collective(kind);
+  if (collective == nullptr || (!collective->divided && collective->bus == Bus::same)) return {};
+  if (test.skew > 0) return {};  // its size is that of the largest share
+  return std::ranges::any_of(test.results, [&](const Result& row) {
+    if (collective->divided) return parts(row) > ranks;
+    const double factor = bus_factor(kind, ranks);
+    return row.busbw.value > factor * row.algbw.value && !bandwidths_differ_by(row, factor);
+  });
+}
+
+/// The ranks of a test whose list of GPUs is missing or may be cut short.
+int count_ranks(const Test& test, const Hints& hints, const Identity& listed) {
+  const std::optional<bool> more = needs_more_ranks(test, listed.kind, std::max(listed.ranks, 1));
+  const int deduced = more ? ranks_from_figures(test, listed.kind) : 0;
+  if (deduced > 0 && deduced >= listed.ranks) return deduced;
+  const int told = test.launched_ranks > 0 ? test.launched_ranks : hints.ranks.value_or(0);
+  // The hint may be meant for other logs, so it overrules only a list with nobody to talk to.
+  if (listed.ranks > 0 && more != true)
+    return std::max(listed.ranks, listed.ranks == 1 ? told : test.launched_ranks);
+  if (told > listed.ranks) return told;
+  throw InputError(listed.ranks == 0 ? "the log does not tell how many ranks ran; give --ranks"
+                                     : fmt::format("its figures are those of more than the {} ranks that it "
+                                                   "lists; give --ranks",
+                                                   listed.ranks));
+}
+
 }  // namespace
 
 std::vector<std::string> collective_names() {
@@ -165,15 +195,19 @@ Identity identify(const Test& test, const std::string& file, const Hints& hints)
     identity.group_size = identity.ranks - static_cast<int>(others);
   }
   if (identity.kind.empty()) choose_kind(test, file, hints, identity);
-  if (identity.ranks > 0 || test.results.empty()) return identity;
+  if (test.results.empty() || identity.group_size < identity.ranks) return identity;
 
-  const int deduced = ranks_from_figures(test, identity.kind);
-  identity.ranks = identity.group_size = deduced > 0 ? deduced : hints.ranks.value_or(0);
-  if (identity.ranks == 0) throw InputError("the log does not tell how many ranks ran; give --ranks");
-  if (deduced > 0) {
-    identity.note += fmt::format("{}it lists no devices, but its figures are those of {} ranks",
-                                 identity.note.empty() ? "" : "; ", deduced);
-  }
+  const int listed = identity.ranks;
+  identity.ranks = identity.group_size = count_ranks(test, hints, identity);
+  if (identity.ranks == listed || (listed == 0 && identity.ranks == hints.ranks)) return identity;
+  if (!identity.note.empty()) identity.note += "; ";
+  identity.note +=
+      listed == 0
+          ? fmt::format("it lists no devices, but its figures are those of {} ranks", identity.ranks)
+          : fmt::format(
+                "it lists {} of {} ranks, so its other hosts are unknown, and logs that differ only in "
+                "those count as launches of one test; the text of all processes names them",
+                listed, identity.ranks);
   return identity;
 }
 

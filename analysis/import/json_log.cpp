@@ -4,7 +4,9 @@
 #include <nlohmann/json.hpp>
 
 #include <algorithm>
+#include <filesystem>
 
+#include "analysis/import/flags.hpp"
 #include "analysis/import/log.hpp"
 #include "analysis/import/table.hpp"
 #include "core/error.hpp"
@@ -95,6 +97,63 @@ void read_config(const json& config, Test& test) {
   }
 }
 
+using Variables = std::map<std::string, std::string>;
+
+/// Without MPI it lists the GPUs of its first process alone, and counts the processes by these variables.
+int launched_ranks(const Variables& variables, const Test& test) {
+  if (!variables.contains("NCCL_COMM_ID")) return 0;
+  for (const char* name : {"NCCL_TESTS_COMM_NRANKS", "SLURM_NTASKS", "SLURM_NPROCS", "PMI_SIZE", "PMIX_SIZE",
+                           "OMPI_COMM_WORLD_SIZE", "MV2_COMM_WORLD_SIZE", "WORLD_SIZE"}) {
+    if (!variables.contains(name)) continue;
+    const std::int64_t ranks =
+        std::int64_t{read_integer<int>(variables.at(name)).value_or(0)} * std::ssize(test.gpus);
+    if (ranks > most_ranks) throw InputError(fmt::format("more than {} ranks", most_ranks));
+    return static_cast<int>(std::max<std::int64_t>(ranks, 0));
+  }
+  return 0;
+}
+
+void read_shares(const Variables& variables, Test& test) {
+  const auto setting = [&](const std::string& name) {
+    const auto found = variables.find("NCCL_TESTS_ALLTOALLV_" + name);
+    return found == variables.end() ? std::nullopt : std::optional(found->second);
+  };
+  const auto number = [&](const std::string& name) {
+    return read_figure(setting(name).value_or("")).value_or(Figure{1}).value;
+  };
+  if (const auto file = setting("MATRIX_FILE")) {
+    test.flags.insert("matrix:" + std::filesystem::path(*file).filename().string());
+    if (const double scale = number("MATRIX_SCALE"); scale != 1)
+      test.flags.insert(fmt::format("scale:{}", scale));
+  } else if (const double spread = number("SPREAD"); spread < 1) {
+    test.flags.insert(fmt::format("spread:{}", spread));
+    if (spread == 0) test.skew = 0;
+  }
+}
+
+/// The file holds the whole environment, secrets included.
+void read_environment(const json& file, Test& test) {
+  Variables variables;
+  for (const std::string entry : member(file, "env")) {
+    const std::size_t equals = entry.find('=');
+    if (equals != std::string::npos) variables[entry.substr(0, equals)] = entry.substr(equals + 1);
+  }
+  for (const std::string_view name : split(recorded_variables, ' ')) {
+    if (const auto found = variables.find(std::string(name)); found != variables.end())
+      test.environment.insert(*found);
+  }
+  if (member(member(file, "config"), "devices").size() == 1)
+    test.launched_ranks = launched_ranks(variables, test);
+  if (test.kind == "alltoallv") read_shares(variables, test);
+}
+
+std::optional<Tuning> read_tuning(const json& tuning) {
+  if (tuning.is_null()) return {};
+  const json& channels = member(tuning, "#channels");
+  return Tuning{tuning.value("implementation", ""), tuning.value("algo", ""), tuning.value("proto", ""),
+                channels.is_number() ? channels.dump() : ""};
+}
+
 void read_result(const json& row, Test& test) {
   Result result{.size = whole(row, "size"),
                 .count = whole(row, "count"),
@@ -114,6 +173,7 @@ void read_result(const json& row, Test& test) {
     result.busbw = json_figure(half.at("bus_bw"));
     const json& wrong = member(half, "nwrong");
     result.check = wrong.is_null() ? std::nullopt : std::optional(json_figure(wrong).value);
+    result.tuning = in_place ? std::nullopt : read_tuning(member(row, "tuning"));
     test.results.push_back(result);
   }
 }
@@ -137,15 +197,9 @@ std::vector<Test> read_file(const json& file) {
   Test test;
   test.kind = program_kind(file.at("args").at(0).get<std::string>());
   if (file.contains("nccl_version")) test.versions["nccl"] = nccl_version_text(whole(file, "nccl_version"));
-  // The file holds the whole environment, secrets included.
-  const std::vector<std::string_view> allowed = split(recorded_variables, ' ');
-  for (const std::string entry : member(file, "env")) {
-    const std::size_t equals = entry.find('=');
-    const std::string name = entry.substr(0, equals);
-    if (equals != std::string::npos && std::ranges::contains(allowed, name))
-      test.environment[name] = entry.substr(equals + 1);
-  }
+  add_flags(test, file.at("args").get<std::vector<std::string>>());
   read_config(member(file, "config"), test);
+  read_environment(file, test);
   for (const json& row : member(file, "results")) read_result(row, test);
   read_ending(file, test);
   return {test};

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -23,6 +24,14 @@ struct Figure {
   double error = 0;
 };
 
+/// What -U reports, which is of a size's first call: one out of place.
+struct Tuning {
+  std::string implementation;
+  std::string algorithm;
+  std::string protocol;
+  std::string channels;
+};
+
 /// Half of a table row: one size, in place or out of place.
 struct Result {
   std::int64_t size = 0;
@@ -36,6 +45,7 @@ struct Result {
   Figure algbw;
   Figure busbw;
   std::optional<double> check;  // wrong elements, or the largest error in old logs; none for N/A
+  std::optional<Tuning> tuning;
 };
 
 struct Gpu {
@@ -53,8 +63,11 @@ struct Test {
   std::string echoed;        // the collective of a command line that was printed before the test
   std::string via = "nccl";  // `crosstalk coll` has others
   std::map<int, Gpu> gpus;   // by rank; pasted logs lack some or all
+  int launched_ranks = 0;    // if the launcher's variables tell what the list does not
   std::map<std::string, std::int64_t>
-      options;  // first, factor or step, iterations, aggregate, graph, blocking
+      options;                  // first, factor or step, iterations, aggregate, graph, blocking
+  std::set<std::string> flags;  // the others that change what a time means, as "-R2" or "spread:0.5"
+  std::optional<double> skew;   // of an alltoallv that is known not to weight its shares by distance
   std::map<std::string, std::string> versions;
   std::map<std::string, std::string> environment;
   bool old_layout = false;  // it has an `error` column, not `#wrong`

@@ -90,7 +90,9 @@ void add_check(const Test& test, const Identity& identity, Outcome& outcome) {
 /// The sizes of the sweep that the log's options describe, to find the one that a row stands for.
 class SizeSweep {
  public:
-  SizeSweep(const Test& test, int ranks) : rounding_(std::int64_t{16} * ranks) {
+  /// alltoallv rounds twice: the mean share, and then each uneven one.
+  SizeSweep(const Test& test, const Identity& identity)
+      : rounding_(std::int64_t{identity.kind == "alltoallv" && !test.skew ? 32 : 16} * identity.group_size) {
     const auto option = [&](const char* name) {
       return test.options.contains(name) ? test.options.at(name) : 0;
     };
@@ -152,7 +154,7 @@ std::optional<Outcome> ending(const Test& test) {
 
 std::vector<Outcome> outcomes(const Test& test, const Identity& identity) {
   std::vector<Outcome> all;
-  SizeSweep sweep(test, identity.group_size);
+  SizeSweep sweep(test, identity);
   for (const Result& result : test.results) {
     Outcome& outcome = all.emplace_back(Outcome{.result = &result, .requested = sweep.requested(result)});
     add_figures(test, identity, outcome);

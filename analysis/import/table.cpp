@@ -47,6 +47,14 @@ void read_figures(Words words, Result& result) {
   }
 }
 
+/// `rest` is what follows a row's figures, where a time stamp may come first.
+std::optional<Tuning> read_tuning(Words rest) {
+  constexpr std::size_t columns = 8;
+  const Words words(std::ranges::find_if(rest, starts_with_letter), rest.end());
+  if (words.size() != columns) return {};
+  return Tuning{std::string(words[0]), std::string(words[1]), std::string(words[2]), std::string(words[5])};
+}
+
 }  // namespace
 
 std::optional<Table> Table::from_header(Words header) {
@@ -69,6 +77,7 @@ std::optional<Table> Table::from_header(Words header) {
   }
   table.cpu_time_ = *first == "cputime";
   table.old_layout_ = first[3] == "error";
+  table.tuning_ = std::ranges::contains(names, "impl");
   return table;
 }
 
@@ -104,6 +113,8 @@ std::optional<std::vector<Result>> Table::read(Words row) const {
   halves[1].in_place = true;
   read_figures(row.subspan(first_time), halves[0]);
   read_figures(row.subspan(first_time + half_width_), halves[1]);
+  if (tuning_)
+    halves[0].tuning = read_tuning(row.subspan(std::min(row.size(), first_time + (2 * half_width_))));
   return halves;
 }
 

@@ -33,6 +33,7 @@ class Table {
   bool root_ = false;
   bool old_layout_ = false;
   bool cpu_time_ = false;
+  bool tuning_ = false;
   std::size_t half_width_ = 0;  // columns from the out-of-place time to the in-place one
 };
 

@@ -7,11 +7,14 @@
 #include <set>
 #include <utility>
 
+#include "analysis/import/flags.hpp"
 #include "analysis/import/log.hpp"
+#include "analysis/import/stray_gpus.hpp"
 #include "analysis/import/table.hpp"
 #include "core/error.hpp"
 #include "core/nccl_version.hpp"
 #include "core/text.hpp"
+#include "core/units.hpp"
 
 namespace crosstalk::logs {
 namespace {
@@ -67,10 +70,16 @@ class TextReader {
     number_ = number;
     line = without_messages(line);
     const std::size_t hash = line.find('#');
-    if (hash == nowhere || !read_comment(trim(line.substr(hash + 1)))) read_plain(line);
+    if (hash == nowhere) return read_plain(line);
+    // A comment can come in the middle of a row.
+    const bool in_row = table_ && read_row(words_of(line.substr(0, hash)));
+    if (!read_comment(trim(line.substr(hash + 1))) && !in_row) read_plain(line);
   }
 
-  std::vector<Test> take() { return std::move(tests_); }
+  std::vector<Test> take() {
+    strays_.settle_all(tests_);
+    return std::move(tests_);
+  }
 
  private:
   /// The parts of a test's output, in the order in which they come. Logs may lack any of them.
@@ -88,6 +97,9 @@ class TextReader {
     return tests_.back();
   }
 
+  /// Whether a test has begun and has not come to its GPUs.
+  [[nodiscard]] bool heading() const { return !tests_.empty() && part_ < Part::gpus; }
+
   bool read_comment(std::string_view text) {
     const auto words = words_of(text);
     if (words.empty()) return false;
@@ -101,9 +113,12 @@ class TextReader {
       read_options(text);
     } else if ((text.starts_with("Blocking Enabled") || text.starts_with("Isolated:")) && !tests_.empty()) {
       tests_.back().options["blocking"] = 1;
+      if (text.contains("no barrier")) add_flag(tests_.back(), 'z', 2);
+      if (text.contains("excludes barrier")) add_flag(tests_.back(), 'z', 3);
+    } else if (const auto skew = after(text, "Shares have a skew of"); skew && !tests_.empty()) {
+      tests_.back().skew = parse_percent(skew->substr(0, skew->find(';')));
     } else if (const auto gpu = words[0] == "Rank" ? read_gpu(words) : std::nullopt) {
-      const bool listing = !tests_.empty() && part_ == Part::gpus;
-      add_gpu(listing ? tests_.back() : test_with(Part::gpus), gpu->first, gpu->second);
+      add_gpu(gpu->first, gpu->second);
     } else if (const auto table = Table::from_header(words)) {
       Test& test = test_with(Part::table);
       test.old_layout = table->old_layout();
@@ -115,16 +130,22 @@ class TextReader {
     return true;
   }
 
-  /// A rank number that repeats, as when groups each count from 0, still stands for another GPU.
-  void add_gpu(Test& test, int rank, const Gpu& gpu) {
+  void add_gpu(int rank, const Gpu& gpu) {
+    hosts_.insert(gpu.host.substr(0, gpu.host.find('.')));
+    const bool listing = !tests_.empty() && part_ == Part::gpus;
+    // Rank 0 prints the rest of a test, so only its line is sure to come in its place.
+    if (!listing && rank > 0) return strays_.add(tests_.size() - (heading() ? 1 : 0), rank, gpu);
+    Test& test = listing ? tests_.back() : test_with(Part::gpus);
+    // A rank number that repeats, as when groups each count from 0, still stands for another GPU.
     if (test.gpus.contains(rank)) rank = test.gpus.rbegin()->first + 1;
     if (rank >= most_ranks) throw InputError(fmt::format("more than {} ranks", most_ranks));
     test.gpus[rank] = gpu;
-    hosts_.insert(gpu.host.substr(0, gpu.host.find('.')));
   }
 
   void read_options(std::string_view text) {
-    auto& options = test_with(Part::options).options;
+    Test& test = test_with(Part::options);
+    add_flag(test, 'u', number_after(text, "unalign:").value_or(0));
+    auto& options = test.options;
     if (const auto value = number_after(text, "minBytes")) options["first"] = *value;
     const std::string_view step = first_word(after(text, "step:").value_or(""));
     if (const auto value = read_integer<std::int64_t>(step.substr(0, step.find('(')))) {
@@ -141,6 +162,7 @@ class TextReader {
       require_whole_row();
       const std::int64_t count = number_after(text, ":").value_or(0);
       tests_.back().failed_checks = std::max<std::int64_t>(count, text.ends_with("FAILED") ? 1 : 0);
+      strays_.settle(tests_);
       part_ = Part::footer;
       table_.reset();
     } else if (text == "Transport: mpi" || text == "Transport: p2p") {
@@ -226,6 +248,7 @@ class TextReader {
   }
 
   std::vector<Test> tests_;
+  StrayGpus strays_;
   Part part_ = Part::version;
   std::optional<Table> table_;
   std::vector<std::string_view> row_;  // the pieces so far

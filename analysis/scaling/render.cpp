@@ -63,7 +63,7 @@ std::string sweep_text(const Sweep& sweep) {
   }
   std::string text = fmt::format(
       "{}, {} on {}: latency {}, bandwidth {}\n{}", title_of(sweep), count_of(sweep.ranks, "rank"),
-      count_of(sweep.hosts, "host"),
+      sweep.hosts > 0 ? count_of(sweep.hosts, "host") : "unknown hosts",
       fit.latency_us ? format_figure(fit.latency_us) + " us" : "hidden by these sizes",
       fit.bandwidth_gbps ? format_figure(fit.bandwidth_gbps) + " GB/s" : "not reached by these sizes",
       table.text());
@@ -128,7 +128,7 @@ ordered_json sweep_json(const Sweep& sweep) {
           {"point", sweep.label},
           {"setup", sweep.setup},
           {"ranks", sweep.ranks},
-          {"hosts", sweep.hosts},
+          {"hosts", sweep.hosts > 0 ? ordered_json(sweep.hosts) : ordered_json()},
           {"latency_us", nullable(sweep.fit.latency_us)},
           {"bandwidth_GBps", nullable(sweep.fit.bandwidth_gbps)},
           {"sizes", std::move(sizes)},

@@ -15,6 +15,8 @@ namespace {
 
 using analysis::json_fields;
 
+constexpr const char* unknown_gpu = "unknown GPU";
+
 /// The ranks of a launch, or of an imported point.
 struct Crew {
   std::set<std::string> models;
@@ -27,7 +29,7 @@ std::string model_of(const std::string& backend, const trace::Launch& launch) {
     return model.empty() ? "CPU back end" : "CPU back end on " + model;
   }
   const std::string model = json_fields(launch.info, "placement")["gpu_name"];
-  return model.empty() ? "unknown GPU" : model;
+  return model.empty() ? unknown_gpu : model;
 }
 
 /// By launch, or by point if the run is imported.
@@ -80,7 +82,11 @@ std::vector<Setup> setups(const analysis::Run& run) {
   std::vector<Setup> found;
   for (std::uint32_t point = 0; point < run.points().size(); ++point) {
     const auto launch = static_cast<std::size_t>(run.points()[point].launch);
-    const Crew& crew = crews[imported ? point : launch];
+    Crew& crew = crews[imported ? point : launch];
+    if (json_fields(run.points()[point].settings)["hosts_known"] == "false") {
+      crew.hosts.clear();
+      if (crew.models.size() > 1) crew.models.erase(unknown_gpu);
+    }
     std::vector<std::string> words{fmt::to_string(fmt::join(crew.models, " + "))};
     if (imported || run.points()[point].scenario == "coll") add_options(run, point, words);
     for (const std::string& fault : faults[launch]) words.push_back("injected " + fault);

@@ -41,6 +41,13 @@ void declare_flags(Arguments& arguments, coll::Flags& flags) {
   arguments.add("--skew", flags.skew, "alltoallv: the first rank gets this much more than the mean")
       .value_name("N%");
   arguments.add("--budget", flags.budget, "Sampling time for each size and placement").value_name("TIME");
+  arguments.advise({"-J", "--output_file"},
+                   "give --output DIR, and then 'crosstalk summary DIR --format json'");
+  arguments.advise({"-U", "--tuning", "-I", "--per_iter_timing"},
+                   "the trace always has each iteration and NCCL's choices; see 'crosstalk summary'");
+  arguments.advise({"-N", "--run_cycles"}, "each size is sampled several times; --budget sets for how long");
+  arguments.advise({"-D", "--device_implementation", "-H", "--host_rma_implementation"},
+                   "Crosstalk does not measure NCCL's device API or its one-sided calls");
 }
 
 }  // namespace

@@ -80,6 +80,9 @@ void read_variables(Request& request, const Environment& environment) {
   });
   read("NCCL_TESTS_SPLIT_MASK", [&](std::string_view text) { request.split = parse_mask(text); });
   read("NCCL_TESTS_MIN_BW", [&](std::string_view text) { request.min_bandwidth = parse_number(text); });
+  read("NCCL_TESTS_COMM_NRANKS", [&](std::string_view text) {
+    if (parse_integer(text) > 1) throw InputError("Crosstalk needs MPI: unset it, and use mpirun or srun");
+  });
   if (request.flags.name != "alltoallv") return;
   read("NCCL_TESTS_ALLTOALLV_SPREAD", [&](std::string_view text) {
     if (parse_number(text) != 0) {

@@ -156,3 +156,25 @@ def test_export_of_a_run(crosstalk, tmp_path):
         )
         assert precious.read_bytes() == before
     assert not list(tmp_path.glob(".*part"))
+
+
+def test_logs_with_other_flags_are_not_launches_of_one_test(crosstalk):
+    for side, slowdown in (("before", 1.0), ("after", 1.5)):
+        (crosstalk.cwd / f"{side}-logs").mkdir()
+        unaligned = log_text(slowdown=slowdown).replace("_perf\n", "_perf\n# nThread 1 unalign: 1\n")
+        (crosstalk.cwd / f"{side}-logs/plain.log").write_text(log_text())
+        (crosstalk.cwd / f"{side}-logs/unaligned.log").write_text(unaligned)
+        crosstalk("import", f"{side}-logs", "-o", side)
+    points = json.loads(crosstalk("compare", "before", "after", "--format", "json", status=1).stdout)["points"]
+    assert [point["change"] for point in points] == pytest.approx([0] * 8 + [0.5] * 8, abs=0.001)
+    one, other = imported(crosstalk, "one", log_text()), imported(crosstalk, "other", unaligned)
+    assert "new log has -u1" in crosstalk("compare", one, other, status=1).stdout
+
+
+def test_a_log_of_the_first_process_alone_scales_but_accuses_nobody(crosstalk):
+    texts = {ranks: re.sub(r"#  Rank [1-9].*\n", "", log_text(ranks)) for ranks in (2, 4, 8)}
+    runs = [imported(crosstalk, f"n{ranks}", text) for ranks, text in texts.items()]
+    result = json.loads(crosstalk("scaling", *runs, "--format", "json").stdout)
+    assert {(fit["ranks"], fit["hosts"]) for fit in result["fits"]} == {(2, None), (4, None), (8, None)}
+    assert len(result["curves"]) == 8
+    assert "do not name all their hosts" in crosstalk("diagnose", "n8").stdout

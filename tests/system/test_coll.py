@@ -186,6 +186,18 @@ def test_a_skewed_run_is_the_partner_of_its_own_log(crosstalk, tmp_path):
     assert points[0]["change"] == pytest.approx(0, abs=0.01)
 
 
+def test_even_shares_are_not_the_work_of_nccl_tests_weighted_ones(crosstalk, tmp_path):
+    table = crosstalk("coll", "alltoallv", "-b", "4K", "-e", "4K", "--output", "run", *QUICK, ranks=2).stdout
+    (tmp_path / "peer.log").write_text("".join(line for line in table.splitlines(True) if "skew" not in line))
+    crosstalk("import", "peer.log", "-o", "log")
+    assert "NCCL_TESTS_ALLTOALLV_SPREAD=0" in crosstalk("compare", "log", "run", status=2).stderr
+
+
+def test_a_launch_without_mpi_is_refused(crosstalk):
+    result = crosstalk("coll", "all_reduce", *QUICK, env={"NCCL_TESTS_COMM_NRANKS": "2"}, status=2)
+    assert "needs MPI" in result.stderr
+
+
 def test_analysis_tells_runs_with_other_options_apart(crosstalk):
     flags = ("coll", "all_gather", "-b", "1K", "-e", "1K", *QUICK)
     crosstalk(*flags, "--output", "plain", ranks=2)

@@ -216,6 +216,114 @@ TEST_F(ImportTest, TellsApartGpusThatAreAllDeviceZero) {
   EXPECT_EQ(run_of(save("a.log", start("reduce", "a", "a"))).world_size(), 2);
 }
 
+std::string gpu_line(int rank, std::string_view host) {
+  return fmt::format("#  Rank {} Group 0 Pid 1 on {} device 0 [0x00] G\n", rank, host);
+}
+
+TEST_F(ImportTest, CountsRanksThatTheListLeavesOut) {
+  const auto alone = [](std::string_view program, std::string_view rows) {
+    return replaced(pair_log(rows, program), "# Rank 1 Group 0 Pid 1 on b device 0 [0x00] G\n", "");
+  };
+  const std::string of_8 = "1000000 250000 float sum -1 10.00 100.00 175.00 0 10.00 100.00 175.00 0\n";
+  EXPECT_EQ(rows_of(alone("all_reduce", of_8))[0].ranks, 8);
+  EXPECT_EQ(rows_of(pair_log(of_8))[0].ranks, 8);
+  EXPECT_EQ(rows_of(pair_log(row), "a.log", {.ranks = 8})[0].ranks, 2);
+  const std::string of_6 = "65440 2728 float none -1 10.00 6.54 5.45 0 10.00 6.54 5.45 N/A\n";
+  EXPECT_EQ(rows_of(alone("alltoallv", of_6))[0].ranks, 6);
+
+  const std::string of_many = "1000000 250000 float sum -1 100.00 10.00 19.98 0 100.00 10.00 19.98 0\n";
+  expect_refusal(pair_log(of_many), "more than the 2 ranks that it lists; give --ranks");
+  EXPECT_EQ(rows_of(pair_log(of_many), "a.log", {.ranks = 1024})[0].ranks, 1024);
+  const std::string rooted = replaced(std::string(row), "sum -1", "none 0");
+  EXPECT_EQ(rows_of(alone("broadcast", rooted), "a.log", {.ranks = 4})[0].ranks, 4);
+  EXPECT_EQ(rows_of(pair_log(rooted, "broadcast"), "a.log", {.ranks = 4})[0].ranks, 2);
+}
+
+TEST_F(ImportTest, CountsTheProcessesOfJsonFromALaunchWithoutMpi) {
+  const std::string first_only = replaced(seed("result.json"), R"(,
+{"rank":2,"group":0,"pid":1,"hostname":"nodeB","device":0,"device_hex":"0000:1b:00","device_info":"Model X"})",
+                                          "");
+  const auto ranks = [&](const std::string& text, const std::string& variables) {
+    return rows_of(replaced(text, R"("NCCL_ALGO=Ring")", variables))[0].ranks;
+  };
+  EXPECT_EQ(ranks(first_only, R"("NCCL_COMM_ID=a:1","SLURM_NTASKS=9","NCCL_TESTS_COMM_NRANKS=3")"), 6);
+  EXPECT_EQ(ranks(first_only, R"("NCCL_COMM_ID=a:1","SLURM_NTASKS=9")"), 18);
+  EXPECT_EQ(ranks(first_only, R"("SLURM_NTASKS=9")"), 2);
+  EXPECT_EQ(ranks(seed("result.json"), R"("NCCL_COMM_ID=a:1","SLURM_NTASKS=9")"), 4);
+}
+
+TEST_F(ImportTest, KeepsTheFlagsThatChangeWhatATimeMeans) {
+  const auto label = [&](const std::string& words) {
+    return rows_of(replaced(seed("result.json"), R"("-J")", words + R"(,"-J")"))[0].label;
+  };
+  EXPECT_THAT(label(R"("-R","1","-D3","--average=3","-R","2","--cta_policy","1")"),
+              HasSubstr("flags=-D3,-R2,-a3,-x1 "));
+  EXPECT_THAT(label(R"("-dhalf","-r","-1","-a","1","-z","1","--minbytes","8")"), Not(HasSubstr("flags")));
+  const std::string heading =
+      "_perf\n# nThread 1 nGpus 1 graph: 0 unalign: 3\n# Blocking Enabled: wait (-m), no barrier\n";
+  EXPECT_THAT(rows_of(replaced(pair_log(row), "_perf\n", heading))[0].label, HasSubstr("flags=-u3,-z2 "));
+}
+
+TEST_F(ImportTest, KeepsTheTuningOfTheCallThatItIsOf) {
+  const std::string text = replaced(
+      pair_log(replaced(std::string(row), "\n", " 2027-01-08 07:30:11 GEN TREE LL N/A N/A 4 17 512\n")),
+      "#wrong\n", "#wrong timestamp impl algo proto kernelVariant sync #channels #warps netChunkSize\n");
+  EXPECT_THAT(rows_of(text), ElementsAre(Field(&SummaryRow::detail, "algorithm=TREE channels=4 protocol=LL"),
+                                         Field(&SummaryRow::detail, "")));
+}
+
+TEST_F(ImportTest, ReadsAlltoallvAsItRoundsAndInterruptsItsRows) {
+  const std::string summary = "# NCCL_TESTS_ALLTOALLV_PRINT_SUMMARY: nranks=6\n#   rank=0 send_bytes=4000\n";
+  const auto rows = rows_of(
+      fmt::format("# Collective test starting: alltoallv_perf\n# nThread 1 minBytes 4096 step: 2(factor)\n{0}"
+                  "4000 168 float none -1{1} 10.00 0.40 0.33 0{1} 20.00 0.20 0.17 N/A\n{2}",
+                  header, summary, footer));
+  ASSERT_EQ(rows.size(), 2);
+  expect_figures(rows[1], 20, 0.2, 0.17);
+  EXPECT_EQ(rows[0].label, "kind=alltoallv size=4KiB in_place=false");
+}
+
+/// The hosts of each test, by rank.
+std::vector<std::string> hosts_in(const std::string& text) {
+  std::vector<std::string> tests;
+  for (const auto& test : read_log(text, "log")) {
+    EXPECT_EQ(test.results.size(), 2);
+    std::string& hosts = tests.emplace_back();
+    for (const auto& [rank, gpu] : test.gpus) hosts += gpu.host;
+  }
+  return tests;
+}
+
+TEST(TextLog, EachProcessMayListItsGpuWhenItLikes) {
+  const auto of_rank_0 = [](std::string_view host) {
+    return std::vector<std::string>{"# Collective test starting: all_reduce_perf\n",
+                                    "# nThread 1 nGpus 1\n",
+                                    gpu_line(0, host),
+                                    std::string(header),
+                                    "1000000 250000 float sum -1",
+                                    " 100.00 10.00 10.00 0 125.00 8.00 8.00 0\n",
+                                    std::string(footer)};
+  };
+  EXPECT_TRUE(rc::check([&] {
+    const auto tests =
+        *rc::gen::container<std::vector<std::string>>(3, rc::gen::element<std::string>("ab", "cde", "fghij"));
+    std::string text;
+    for (const std::string& hosts : tests) {
+      auto pieces = of_rank_0(hosts.substr(0, 1));
+      for (int rank = 1; rank < std::ssize(hosts); ++rank) {
+        pieces.insert(pieces.begin() + *rc::gen::inRange<std::ptrdiff_t>(0, std::ssize(pieces)),
+                      gpu_line(rank, hosts.substr(rank, 1)));
+      }
+      text += fmt::to_string(fmt::join(pieces, ""));
+    }
+    RC_ASSERT(hosts_in(text) == tests);
+  }));
+  const std::string one_after_another =
+      fmt::format("{}{}{}{}{}", fmt::join(of_rank_0("a"), ""), gpu_line(1, "b"), gpu_line(2, "c"),
+                  fmt::join(of_rank_0("d"), ""), gpu_line(1, "e"));
+  EXPECT_THAT(hosts_in(one_after_another), ElementsAre("abc", "de"));
+}
+
 TEST_F(ImportTest, NeverWritesOverARun) {
   const auto output = fresh();
   import_logs({save("a.log", pair_log(row))}, output);
