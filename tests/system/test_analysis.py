@@ -165,7 +165,8 @@ def test_logs_with_other_flags_are_not_launches_of_one_test(crosstalk):
         (crosstalk.cwd / f"{side}-logs/plain.log").write_text(log_text())
         (crosstalk.cwd / f"{side}-logs/unaligned.log").write_text(unaligned)
         crosstalk("import", f"{side}-logs", "-o", side)
-    points = json.loads(crosstalk("compare", "before", "after", "--format", "json", status=1).stdout)["points"]
+    result = crosstalk("compare", "before", "after", "--format", "json", status=1)
+    points = json.loads(result.stdout)["points"]
     assert [point["change"] for point in points] == pytest.approx([0] * 8 + [0.5] * 8, abs=0.001)
     one, other = imported(crosstalk, "one", log_text()), imported(crosstalk, "other", unaligned)
     assert "new log has -u1" in crosstalk("compare", one, other, status=1).stdout
