@@ -54,7 +54,7 @@ void add_collective_keys(const Run& run, const Headline& headline, Subject& subj
   const json settings = json::parse(headline.point->settings);
   // Sizes too small to divide all move nothing, and only what was asked for tells them apart.
   const json bytes = row.bytes > 0 ? json(row.bytes) : json::array({args.value("size", json())});
-  subject.keys[2] =
+  subject.keys[3] =
       json::array({row.kind, row.group_size, bytes, args.value("type", "float"), args["in_place"],
                    takes_reduction(row.kind) ? args.value("reduction", "sum") : "",
                    takes_root(row.kind) ? args.value("root", 0) : 0,
@@ -62,10 +62,15 @@ void add_collective_keys(const Run& run, const Headline& headline, Subject& subj
           .dump();
   subject.shares = json::array({args.value("skew", 0.0), args.value("matrix", json::array())}).dump();
   subject.by_matrix = row.kind == "alltoallv" && run.ops_of(row.point).front().count == 0 && row.bytes > 0;
-  if (subject.imported && row.kind == "alltoallv" && !args.contains("skew"))
+  if (subject.imported && row.kind == "alltoallv" && !args.contains("skew")) {
     subject.shares = subject.by_matrix ? "by a matrix" : shares_by_distance;
-  subject.keys[1] =
-      fmt::format("{} {} {}", subject.keys[2], row.via, fmt::join(issue_methods(settings, args), " "));
+    const std::string flags = args.value("flags", "");
+    for (const std::string_view flag : split(flags, ',')) {
+      if (flag.starts_with("spread:")) subject.shares = flag;
+    }
+  }
+  subject.keys[2] =
+      fmt::format("{} {} {}", subject.keys[3], row.via, fmt::join(issue_methods(settings, args), " "));
 }
 
 Methods methods_of(const Run& run, const Headline& headline) {
@@ -109,11 +114,12 @@ Subject subject_of(const Run& run, const Headline& headline, const std::string& 
   }
   if (headline.lane_alone.empty()) add_collective_keys(run, headline, subject);
   if (subject.imported) {
-    subject.whole = subject.keys[1].empty();
+    subject.whole = subject.keys[2].empty();
     const json params = json::parse(point.params);
     subject.flags = params.value("flags", "");
-    subject.keys[0] = fmt::format("{} {} {} {} {}", subject.whole ? subject.kind : subject.keys[1],
-                                  params.value("size", json()).dump(), subject.flags, headline.ranks, hosts);
+    subject.keys[1] = fmt::format("{} {} {} {}", subject.whole ? subject.kind : subject.keys[2],
+                                  params.value("size", json()).dump(), headline.ranks, hosts);
+    subject.keys[0] = fmt::format("{} {}", subject.keys[1], subject.flags);
   } else {
     subject.keys[0] = fmt::format("{} {} {}", point.scenario, parameters.of(point), headline.ranks);
     subject.params = {json::parse(point.params).dump()};

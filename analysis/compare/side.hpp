@@ -29,8 +29,9 @@ struct Subject {
   std::string name;
   int ranks = 0;
   bool imported = false;
-  /// From the strictest. A point of one collective also has looser ones, which say only what was measured.
-  std::array<std::string, 3> keys;
+  /// From the strictest. An imported point also has one without its flags, and a point of one collective has
+  /// two that say only what was measured.
+  std::array<std::string, 4> keys;
   std::string kind;    // of that collective
   std::string shares;  // its skew and matrix
   bool by_matrix = false;

@@ -69,6 +69,18 @@ bool could_print(const Collective& collective, const Test& test, const Result& r
   return collective.bus == Bus::twice_share || bandwidths_differ_by(result, 1);
 }
 
+/// Whether a result needs more ranks than these. None where the figures are the same for any number.
+std::optional<bool> needs_more_ranks(const Test& test, std::string_view kind, int ranks) {
+  const Collective* collective = find_collective(kind);
+  if (collective == nullptr || (!collective->divided && collective->bus == Bus::same)) return {};
+  if (test.skew > 0) return {};  // its size is that of the largest share
+  return std::ranges::any_of(test.results, [&](const Result& row) {
+    if (collective->divided) return parts(row) > ranks;
+    const double factor = bus_factor(kind, ranks);
+    return row.busbw.value > factor * row.algbw.value && !bandwidths_differ_by(row, factor);
+  });
+}
+
 /// The longest name among `candidates` that the file's name holds, however its words are joined.
 std::string_view named_by(const std::string& file, const std::vector<std::string_view>& candidates) {
   const auto squeezed = [](std::string_view text) {
@@ -92,10 +104,12 @@ std::string_view named_by(const std::string& file, const std::vector<std::string
 }
 
 void choose_kind(const Test& test, const std::string& file, const Hints& hints, Identity& identity) {
+  const bool short_list = needs_more_ranks(test, "all_reduce", std::max(identity.ranks, 1)) == true ||
+                          needs_more_ranks(test, "all_gather", identity.ranks) == true;
   std::vector<std::string_view> candidates;
   for (const Collective& collective : collectives) {
     const auto fits = [&](const Result& row) {
-      return could_print(collective, test, row, identity.group_size);
+      return could_print(collective, test, row, short_list ? 0 : identity.group_size);
     };
     if (std::ranges::all_of(test.results, fits)) candidates.push_back(collective.name);
   }
@@ -130,8 +144,15 @@ void choose_kind(const Test& test, const std::string& file, const Hints& hints, 
 int ranks_from_figures(const Test& test, std::string_view kind) {
   const Collective* collective = find_collective(kind);
   if (collective != nullptr && collective->divided) {
-    const std::int64_t most = parts(std::ranges::max(test.results, {}, parts));
-    return most <= most_ranks ? static_cast<int>(most) : 0;
+    const Result largest = std::ranges::max(test.results, {}, &Result::count);
+    const std::int64_t ranks = parts(largest);
+    if (ranks == 0 || ranks > most_ranks) return 0;
+    // Each share of alltoallv can lose up to 16 bytes, which together may hide whole ranks.
+    const double least_share = (static_cast<double>(largest.count) * element_size(largest.type)) - 16;
+    if (kind == "alltoallv" &&
+        static_cast<double>(ranks + 1) * least_share < static_cast<double>(largest.size))
+      return 0;
+    return static_cast<int>(ranks);
   }
   if (collective == nullptr || collective->bus != Bus::twice_share) return 0;
   const Result fastest =
@@ -147,18 +168,6 @@ int ranks_from_figures(const Test& test, std::string_view kind) {
     return count > 0 && std::ranges::all_of(test.results, row_agrees);
   };
   return agrees(ranks) && !agrees(ranks - 1) && !agrees(ranks + 1) ? ranks : 0;
-}
-
-/// Whether a result needs more ranks than these. None where the figures are the same for any number.
-std::optional<bool> needs_more_ranks(const Test& test, std::string_view kind, int ranks) {
-  const Collective* collective = find_collective(kind);
-  if (collective == nullptr || (!collective->divided && collective->bus == Bus::same)) return {};
-  if (test.skew > 0) return {};  // its size is that of the largest share
-  return std::ranges::any_of(test.results, [&](const Result& row) {
-    if (collective->divided) return parts(row) > ranks;
-    const double factor = bus_factor(kind, ranks);
-    return row.busbw.value > factor * row.algbw.value && !bandwidths_differ_by(row, factor);
-  });
 }
 
 /// The ranks of a test whose list of GPUs is missing or may be cut short.

@@ -142,7 +142,8 @@ void read_environment(const json& file, Test& test) {
     if (const auto found = variables.find(std::string(name)); found != variables.end())
       test.environment.insert(*found);
   }
-  if (member(member(file, "config"), "devices").size() == 1)
+  // Before this version of the file, processes without MPI never worked together.
+  if (member(file, "version") >= 4 && member(member(file, "config"), "devices").size() == 1)
     test.launched_ranks = launched_ranks(variables, test);
   if (test.kind == "alltoallv") read_shares(variables, test);
 }

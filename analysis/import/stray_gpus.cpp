@@ -5,15 +5,22 @@
 
 namespace crosstalk::logs {
 
+void StrayGpus::deal(const Lines& lines, std::span<Test> tests) {
+  for (const auto& [rank, gpus] : lines) {
+    for (auto [test, gpu] : std::views::zip(std::views::reverse(tests), std::views::reverse(gpus)))
+      test.gpus.try_emplace(rank, gpu);
+  }
+}
+
 void StrayGpus::settle(std::span<Test> tests) {
-  if (auto own = before_.extract(tests.size())) tests.back().gpus.merge(own.mapped());
+  if (const auto own = before_.extract(tests.size())) deal(own.mapped(), tests);
 }
 
 void StrayGpus::settle_all(std::span<Test> tests) {
-  for (auto& [next, gpus] : before_ | std::views::reverse) {
+  for (const auto& [next, lines] : before_ | std::views::reverse) {
     const auto is_listed = [&](int rank) { return tests[next].gpus.contains(rank); };
-    const bool early = next < tests.size() && std::ranges::none_of(gpus | std::views::keys, is_listed);
-    if (early || next > 0) tests[early ? next : next - 1].gpus.merge(gpus);
+    const bool early = next < tests.size() && std::ranges::none_of(lines | std::views::keys, is_listed);
+    deal(lines, tests.first(early ? next + 1 : next));
   }
   before_.clear();
 }

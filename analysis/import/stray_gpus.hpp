@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <map>
 #include <span>
+#include <vector>
 
 #include "analysis/import/log.hpp"
 
@@ -13,7 +14,8 @@ namespace crosstalk::logs {
 class StrayGpus {
  public:
   /// `next` is the number of tests that have begun.
-  void add(std::size_t next, int rank, const Gpu& gpu) { before_[next].try_emplace(rank, gpu); }
+  void add(std::size_t next, int rank, const Gpu& gpu) { before_[next][rank].push_back(gpu); }
+  [[nodiscard]] bool empty() const { return before_.empty(); }
   /// The last test has reached its footer, so the lines since its list were its own.
   void settle(std::span<Test> tests);
   /// Lines between two tests are early ones of the second, unless it has those ranks already, as when the
@@ -21,7 +23,12 @@ class StrayGpus {
   void settle_all(std::span<Test> tests);
 
  private:
-  std::map<std::size_t, std::map<int, Gpu>> before_;  // by the test that follows them
+  using Lines = std::map<int, std::vector<Gpu>>;  // by rank
+
+  /// A rank's last line is of the last test, and any before it are of the tests before.
+  static void deal(const Lines& lines, std::span<Test> tests);
+
+  std::map<std::size_t, Lines> before_;  // by the test that follows them
 };
 
 }  // namespace crosstalk::logs

@@ -100,6 +100,12 @@ class TextReader {
   /// Whether a test has begun and has not come to its GPUs.
   [[nodiscard]] bool heading() const { return !tests_.empty() && part_ < Part::gpus; }
 
+  /// Whether there is a test that a message can be of. A pasted log may start with any rank's GPU.
+  bool within_test() {
+    if (tests_.empty() && !strays_.empty()) test_with(Part::gpus);
+    return !tests_.empty();
+  }
+
   bool read_comment(std::string_view text) {
     const auto words = words_of(text);
     if (words.empty()) return false;
@@ -214,7 +220,7 @@ class TextReader {
 
   /// Notes what NCCL and the test's error handler say, and returns what came before it on the line.
   std::string_view without_messages(std::string_view line) {
-    if (const std::size_t at = line.find("NCCL version "); at != nowhere && !tests_.empty()) {
+    if (const std::size_t at = line.find("NCCL version "); at != nowhere && within_test()) {
       const std::string_view version = first_word(after(line, "NCCL version ").value_or(""));
       tests_.back().versions.try_emplace("nccl", version.substr(0, version.find('+')));
       if (line.find(" NCCL INFO ") == nowhere) return line.substr(0, at);
@@ -243,7 +249,7 @@ class TextReader {
   }
 
   void fail(std::string_view message) {
-    if (!tests_.empty() && tests_.back().failure.empty())
+    if (within_test() && tests_.back().failure.empty())
       tests_.back().failure = message.substr(0, longest_message);
   }
 

@@ -172,6 +172,25 @@ def test_logs_with_other_flags_are_not_launches_of_one_test(crosstalk):
     assert "new log has -u1" in crosstalk("compare", one, other, status=1).stdout
 
 
+def test_logs_keep_their_partners_by_host_when_a_flag_changes(crosstalk):
+    for side, unalign in (("before", 0), ("after", 1)):
+        (crosstalk.cwd / f"{side}-logs").mkdir()
+        for host in "ab":
+            text = log_text(host=host).replace("_perf\n", f"_perf\n# nThread 1 unalign: {unalign}\n")
+            (crosstalk.cwd / f"{side}-logs/{host}.log").write_text(text)
+        crosstalk("import", f"{side}-logs", "-o", side)
+    assert crosstalk("compare", "before", "after").stdout.count("new log has -u1") == 16
+
+
+def test_alltoallv_with_another_spread_is_other_work(crosstalk):
+    half = {"time": 10.0, "alg_bw": 0.4096, "bus_bw": 0.2048}
+    row = {"size": 4096, "count": 512, "type": "float", "out_of_place": half}
+    for spread in ("0.25", "1"):
+        log = {"args": ["alltoallv_perf"], "env": [f"NCCL_TESTS_ALLTOALLV_SPREAD={spread}"], "results": [row]}
+        imported(crosstalk, f"s{spread}", json.dumps(log | {"out_of_bounds": {"count": 0}}))
+    assert "different work" in crosstalk("compare", "s0.25", "s1", status=2).stderr
+
+
 def test_a_log_of_the_first_process_alone_scales_but_accuses_nobody(crosstalk):
     texts = {ranks: re.sub(r"#  Rank [1-9].*\n", "", log_text(ranks)) for ranks in (2, 4, 8)}
     runs = [imported(crosstalk, f"n{ranks}", text) for ranks, text in texts.items()]

@@ -231,6 +231,14 @@ TEST_F(ImportTest, CountsRanksThatTheListLeavesOut) {
   const std::string of_6 = "65440 2728 float none -1 10.00 6.54 5.45 0 10.00 6.54 5.45 N/A\n";
   EXPECT_EQ(rows_of(alone("alltoallv", of_6))[0].ranks, 6);
 
+  const std::string of_64 = "15872 64 float none -1 10.00 1.59 1.56 0 10.00 1.59 1.56 N/A\n";
+  expect_refusal(alone("alltoallv", of_64), "give --ranks");
+  EXPECT_EQ(rows_of(alone("alltoallv", of_64), "a.log", {.ranks = 64})[0].ranks, 64);
+  const auto nameless =
+      rows_of(replaced(alone("all_reduce", of_8), "Collective test starting: all_reduce_perf", ""));
+  EXPECT_EQ(nameless[0].kind, "all_reduce");
+  EXPECT_EQ(nameless[0].ranks, 8);
+
   const std::string of_many = "1000000 250000 float sum -1 100.00 10.00 19.98 0 100.00 10.00 19.98 0\n";
   expect_refusal(pair_log(of_many), "more than the 2 ranks that it lists; give --ranks");
   EXPECT_EQ(rows_of(pair_log(of_many), "a.log", {.ranks = 1024})[0].ranks, 1024);
@@ -244,11 +252,14 @@ TEST_F(ImportTest, CountsTheProcessesOfJsonFromALaunchWithoutMpi) {
 {"rank":2,"group":0,"pid":1,"hostname":"nodeB","device":0,"device_hex":"0000:1b:00","device_info":"Model X"})",
                                           "");
   const auto ranks = [&](const std::string& text, const std::string& variables) {
-    return rows_of(replaced(text, R"("NCCL_ALGO=Ring")", variables))[0].ranks;
+    const std::string current = replaced(text, R"("version":3)", R"("version":4)");
+    return rows_of(replaced(current, R"("NCCL_ALGO=Ring")", variables))[0].ranks;
   };
   EXPECT_EQ(ranks(first_only, R"("NCCL_COMM_ID=a:1","SLURM_NTASKS=9","NCCL_TESTS_COMM_NRANKS=3")"), 6);
   EXPECT_EQ(ranks(first_only, R"("NCCL_COMM_ID=a:1","SLURM_NTASKS=9")"), 18);
   EXPECT_EQ(ranks(first_only, R"("SLURM_NTASKS=9")"), 2);
+  EXPECT_EQ(rows_of(replaced(first_only, "NCCL_ALGO=Ring", R"(NCCL_COMM_ID=a:1","SLURM_NTASKS=9)"))[0].ranks,
+            2);
   EXPECT_EQ(ranks(seed("result.json"), R"("NCCL_COMM_ID=a:1","SLURM_NTASKS=9")"), 4);
 }
 
@@ -322,6 +333,14 @@ TEST(TextLog, EachProcessMayListItsGpuWhenItLikes) {
       fmt::format("{}{}{}{}{}", fmt::join(of_rank_0("a"), ""), gpu_line(1, "b"), gpu_line(2, "c"),
                   fmt::join(of_rank_0("d"), ""), gpu_line(1, "e"));
   EXPECT_THAT(hosts_in(one_after_another), ElementsAre("abc", "de"));
+  const std::string two_each =
+      fmt::format("{0}{0}{1}{1}{2}{2}", fmt::join(of_rank_0("a"), ""), gpu_line(1, "b"), gpu_line(2, "c"));
+  EXPECT_THAT(hosts_in(two_each), ElementsAre("abc", "abc"));
+}
+
+TEST_F(ImportTest, KeepsTheFailureOfAProcessThatIsNotTheFirst) {
+  EXPECT_THAT(statuses(rows_of(gpu_line(1, "b") + "b: Test NCCL failure common.cu:1 'x'\n")),
+              ElementsAre("failed"));
 }
 
 TEST_F(ImportTest, NeverWritesOverARun) {
