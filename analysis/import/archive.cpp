@@ -30,9 +30,7 @@ ordered_json params_of(const Test& test, const Outcome& outcome, const Identity&
   ordered_json params = ordered_json::object();
   if (!log.empty()) params["log"] = log;
   params["kind"] = identity.kind;
-  std::set<std::string> flags = test.flags;
-  if (test.skew > 0) flags.insert(fmt::format("skew:{:g}%", 100 * test.skew.value_or(0)));
-  if (!flags.empty()) params["flags"] = fmt::to_string(fmt::join(flags, ","));
+  if (!test.flags.empty()) params["flags"] = fmt::to_string(fmt::join(test.flags, ","));
   if (const Result* result = outcome.result) {
     params["type"] = result->type;
     if (takes_reduction(identity.kind) && !result->reduction.empty()) params["reduction"] = result->reduction;

@@ -22,7 +22,6 @@ void StrayGpus::settle_all(std::span<Test> tests) {
     const bool early = next < tests.size() && std::ranges::none_of(lines | std::views::keys, is_listed);
     deal(lines, tests.first(early ? next + 1 : next));
   }
-  before_.clear();
 }
 
 }  // namespace crosstalk::logs

@@ -122,7 +122,9 @@ class TextReader {
       if (text.contains("no barrier")) add_flag(tests_.back(), 'z', 2);
       if (text.contains("excludes barrier")) add_flag(tests_.back(), 'z', 3);
     } else if (const auto skew = after(text, "Shares have a skew of"); skew && !tests_.empty()) {
-      tests_.back().skew = parse_percent(skew->substr(0, skew->find(';')));
+      const double share = parse_percent(skew->substr(0, skew->find(';')));
+      tests_.back().skew = share;
+      if (share > 0) tests_.back().flags.insert(fmt::format("skew:{:g}%", 100 * share));
     } else if (const auto gpu = words[0] == "Rank" ? read_gpu(words) : std::nullopt) {
       add_gpu(gpu->first, gpu->second);
     } else if (const auto table = Table::from_header(words)) {

@@ -83,7 +83,7 @@ std::vector<Setup> setups(const analysis::Run& run) {
   for (std::uint32_t point = 0; point < run.points().size(); ++point) {
     const auto launch = static_cast<std::size_t>(run.points()[point].launch);
     Crew& crew = crews[imported ? point : launch];
-    if (json_fields(run.points()[point].settings)["hosts_known"] == "false") {
+    if (imported && json_fields(run.points()[point].settings)["hosts_known"] == "false") {
       crew.hosts.clear();
       if (crew.models.size() > 1) crew.models.erase(unknown_gpu);
     }

@@ -149,8 +149,8 @@ Column& Source::column(std::string_view table, std::string_view name, h5::Type t
 
 void Source::in_one_turn(const std::function<void()>& ask) {
   std::unique_lock<std::recursive_mutex> turn;
-  const auto forget = [](Source* source) { source->turn_ = nullptr; };
-  const std::unique_ptr<Source, decltype(forget)> during(this);
+  constexpr auto forget = [](Source* source) { source->turn_ = nullptr; };
+  const Handle<Source*, forget> during(this);
   turn_ = &turn;
   ask();
 }
