@@ -4,6 +4,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <set>
 #include <unordered_map>
@@ -25,16 +26,16 @@ using analysis::Run;
 std::vector<const Subject*> partners(const std::vector<Subject>& base, const std::vector<Subject>& next) {
   std::vector<const Subject*> partner(base.size());
   std::vector<bool> taken(next.size());
-  for (std::size_t level = 0; level < Subject().keys.size(); ++level) {
+  for (const auto level : {&Keys::exact, &Keys::without_flags, &Keys::issued_collective, &Keys::collective}) {
     std::unordered_map<std::string_view, std::array<std::vector<std::size_t>, 2>> by_key;
-    for (std::size_t i = 0; i < base.size(); ++i) by_key[base[i].keys.at(level)][0].push_back(i);
-    for (std::size_t j = 0; j < next.size(); ++j) by_key[next[j].keys.at(level)][1].push_back(j);
+    for (std::size_t i = 0; i < base.size(); ++i) by_key[base[i].keys.*level][0].push_back(i);
+    for (std::size_t j = 0; j < next.size(); ++j) by_key[next[j].keys.*level][1].push_back(j);
     for (const auto& [key, sides] : by_key) {
       if (key.empty() || sides[0].size() != 1 || sides[1].size() != 1) continue;
       const std::size_t i = sides[0][0];
       const std::size_t j = sides[1][0];
       const bool one_scenario = base[i].scenario == next[j].scenario && !base[i].imported;
-      if (partner[i] != nullptr || taken[j] || (level > 0 && one_scenario)) continue;
+      if (partner[i] != nullptr || taken[j] || (level != &Keys::exact && one_scenario)) continue;
       partner[i] = &next[j];
       taken[j] = true;
     }
@@ -73,7 +74,7 @@ std::vector<std::string> changed_methods(const Methods& base, const Methods& nex
 std::string change_of_method(const Subject& base, const Subject& next) {
   std::vector<std::string> notes = changed_methods(base.methods, next.methods);
   // A scenario's text can change its work, and the user may want to know what that gains.
-  if (base.keys[0] == next.keys[0] && !base.imported && base.work != next.work)
+  if (base.keys.exact == next.keys.exact && !base.imported && base.work != next.work)
     notes.emplace_back("other bytes, elements or flops");
   if (base.flags != next.flags) {
     if (!base.flags.empty()) notes.push_back("base log has " + base.flags);
@@ -97,7 +98,7 @@ bool shares_differ(const Subject& base, const Subject& next) {
 /// A parameter that only some launches have need not have the value that was built in before.
 /// Nor need partners from different scenarios deal their bytes out alike.
 bool parameters_change_work(const Subject& base, const Subject& next) {
-  if (base.keys[0] != next.keys[0]) return shares_differ(base, next);
+  if (base.keys.exact != next.keys.exact) return shares_differ(base, next);
   const bool same_params = base.params.size() < 2 && base.params == next.params;
   return !same_params && (base.work.size() > 1 || base.work != next.work);
 }

@@ -54,7 +54,7 @@ void add_collective_keys(const Run& run, const Headline& headline, Subject& subj
   const json settings = json::parse(headline.point->settings);
   // Sizes too small to divide all move nothing, and only what was asked for tells them apart.
   const json bytes = row.bytes > 0 ? json(row.bytes) : json::array({args.value("size", json())});
-  subject.keys[3] =
+  subject.keys.collective =
       json::array({row.kind, row.group_size, bytes, args.value("type", "float"), args["in_place"],
                    takes_reduction(row.kind) ? args.value("reduction", "sum") : "",
                    takes_root(row.kind) ? args.value("root", 0) : 0,
@@ -69,8 +69,8 @@ void add_collective_keys(const Run& run, const Headline& headline, Subject& subj
       if (flag.starts_with("spread:")) subject.shares = flag;
     }
   }
-  subject.keys[2] =
-      fmt::format("{} {} {}", subject.keys[3], row.via, fmt::join(issue_methods(settings, args), " "));
+  subject.keys.issued_collective = fmt::format("{} {} {}", subject.keys.collective, row.via,
+                                               fmt::join(issue_methods(settings, args), " "));
 }
 
 Methods methods_of(const Run& run, const Headline& headline) {
@@ -114,14 +114,15 @@ Subject subject_of(const Run& run, const Headline& headline, const std::string& 
   }
   if (headline.lane_alone.empty()) add_collective_keys(run, headline, subject);
   if (subject.imported) {
-    subject.whole = subject.keys[2].empty();
+    subject.whole = subject.keys.issued_collective.empty();
     const json params = json::parse(point.params);
     subject.flags = params.value("flags", "");
-    subject.keys[1] = fmt::format("{} {} {} {}", subject.whole ? subject.kind : subject.keys[2],
-                                  params.value("size", json()).dump(), headline.ranks, hosts);
-    subject.keys[0] = fmt::format("{} {}", subject.keys[1], subject.flags);
+    subject.keys.without_flags =
+        fmt::format("{} {} {} {}", subject.whole ? subject.kind : subject.keys.issued_collective,
+                    params.value("size", json()).dump(), headline.ranks, hosts);
+    subject.keys.exact = fmt::format("{} {}", subject.keys.without_flags, subject.flags);
   } else {
-    subject.keys[0] = fmt::format("{} {} {}", point.scenario, parameters.of(point), headline.ranks);
+    subject.keys.exact = fmt::format("{} {} {}", point.scenario, parameters.of(point), headline.ranks);
     subject.params = {json::parse(point.params).dump()};
   }
   if (!headline.timing) {
@@ -150,7 +151,7 @@ std::optional<Subject> bad_ending(const Run& run) {
   if (stopped && !first) return {};
   return Subject{.scenario = "run",
                  .name = "all of it",
-                 .keys = {"the run"},
+                 .keys = {.exact = "the run"},
                  .whole = true,
                  .status = Status::failed,
                  .reason = first ? fmt::format("it ended early ({}): {}", first->cause, first->message)
@@ -193,7 +194,7 @@ class Side {
 
  private:
   std::size_t merge(Subject subject) {
-    const auto [entry, added] = index_.try_emplace(subject.keys[0], subjects_.size());
+    const auto [entry, added] = index_.try_emplace(subject.keys.exact, subjects_.size());
     if (added) {
       subjects_.push_back(std::move(subject));
       return entry->second;

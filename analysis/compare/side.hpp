@@ -1,6 +1,5 @@
 #pragma once
 
-#include <array>
 #include <map>
 #include <set>
 #include <span>
@@ -23,16 +22,22 @@ using Methods = std::map<std::string, std::set<std::string>>;
 /// What an imported alltoallv has unless its log tells otherwise.
 constexpr std::string_view shares_by_distance = "by distance";
 
+/// What partners have in common. Those that do not apply to a point are empty.
+struct Keys {
+  std::string exact;
+  std::string without_flags;      // of an imported point
+  std::string issued_collective;  // of a point of one collective: what it moves, and how it is issued
+  std::string collective;         // likewise, but only what it moves
+};
+
 /// A point, over all the launches of one side.
 struct Subject {
   std::string scenario;
   std::string name;
   int ranks = 0;
   bool imported = false;
-  /// From the strictest. An imported point also has one without its flags, and a point of one collective has
-  /// two that say only what was measured.
-  std::array<std::string, 4> keys;
-  std::string kind;    // of that collective
+  Keys keys;
+  std::string kind;    // of its collective
   std::string shares;  // its skew and matrix
   bool by_matrix = false;
   std::string flags;  // of an imported test

@@ -63,8 +63,8 @@ ordered_json detail_of(const Result* result) {
   const auto add = [&](const char* key, const std::string& value) {
     if (!value.empty() && value != "N/A") detail[key] = value;
   };
-  if (tuning.implementation == "P2P") return {{"algorithm", "send/recv"}};
-  if (tuning.implementation == "CE") return {{"algorithm", "copy engines"}};
+  if (tuning.implementation == "P2P") return {{"algorithm", by_messages}};
+  if (tuning.implementation == "CE") return {{"algorithm", by_copy_engines}};
   add("algorithm", tuning.algorithm);
   add("channels", tuning.channels);
   add("protocol", tuning.protocol);

@@ -6,6 +6,7 @@
 #include <array>
 #include <utility>
 
+#include "core/collectives.hpp"
 #include "core/error.hpp"
 #include "transport/nccl/observer.hpp"
 
@@ -47,7 +48,7 @@ class NcclChannel final : public TransferChannel {
     const bool recent = collective == Collective::alltoall || collective == Collective::gather ||
                         collective == Collective::scatter;
     as_messages_ = collective == Collective::none || (recent && api_.alltoall == nullptr);
-    if (as_messages_ || recent) detail_["algorithm"] = "send/recv";
+    if (as_messages_ || recent) detail_["algorithm"] = by_messages;
     if ((as_messages_ || recent) && !(route.nccl.algorithm.empty() && route.nccl.protocol.empty())) {
       throw Unsupported("NCCL lets no one choose the algorithm or protocol of sends and receives");
     }
@@ -114,7 +115,7 @@ class NcclChannel final : public TransferChannel {
           "NCCL used kernels: without CTAs it runs only all_gather, alltoall, gather and scatter, in "
           "windows");
     }
-    if (route_.nccl.cta_policy == zero_ctas) detail_["algorithm"] = "copy engines";
+    if (route_.nccl.cta_policy == zero_ctas) detail_["algorithm"] = by_copy_engines;
     for (const auto& [key, value] : seen) detail_[key] = value;
   }
 

@@ -5,6 +5,8 @@
 #include <mutex>
 #include <utility>
 
+#include "core/collectives.hpp"
+
 namespace crosstalk::transport {
 
 /// The layout of version 4 of the plugin interface's event, when it is a collective.
@@ -57,7 +59,7 @@ int attach(void** context, int* mask, const char* /*name*/, std::uint64_t /*hash
 int start_event(void* /*context*/, void** handle, const CollectiveEvent* event) {
   *handle = nullptr;
   const std::scoped_lock lock(observer().mutex);
-  if (event->type == message_events) observer().seen = {{"algorithm", "send/recv"}};
+  if (event->type == message_events) observer().seen = {{"algorithm", std::string(by_messages)}};
   if (event->type != collective_events) return 0;
   observer().seen = {{"algorithm", event->algorithm},
                      {"protocol", event->protocol},
