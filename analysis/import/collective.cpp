@@ -140,8 +140,32 @@ void choose_kind(const Test& test, const std::string& file, const Hints& hints, 
   }
 }
 
-/// The only number of ranks that agrees with the counts or with the ratio of the bandwidths, or 0.
+/// The ranks of a test whose list of GPUs is missing or may be cut short.
+int count_ranks(const Test& test, const Hints& hints, const Identity& listed) {
+  const std::optional<bool> more = needs_more_ranks(test, listed.kind, std::max(listed.ranks, 1));
+  const int deduced = more ? ranks_from_figures(test, listed.kind) : 0;
+  if (deduced > 0 && deduced >= listed.ranks) return deduced;
+  const int told = test.launched_ranks > 0 ? test.launched_ranks : hints.ranks.value_or(0);
+  // The hint may be meant for other logs, so it overrules only a list with nobody to talk to.
+  if (listed.ranks > 0 && more != true)
+    return std::max(listed.ranks, listed.ranks == 1 ? told : test.launched_ranks);
+  if (told > listed.ranks) return told;
+  throw InputError(listed.ranks == 0 ? "the log does not tell how many ranks ran; give --ranks"
+                                     : fmt::format("its figures are those of more than the {} ranks that it "
+                                                   "lists; give --ranks",
+                                                   listed.ranks));
+}
+
+}  // namespace
+
+std::vector<std::string> collective_names() {
+  std::vector<std::string> names(collectives.size());
+  std::ranges::transform(collectives, names.begin(), &Collective::name);
+  return names;
+}
+
 int ranks_from_figures(const Test& test, std::string_view kind) {
+  if (test.results.empty() || test.skew > 0) return 0;
   const Collective* collective = find_collective(kind);
   if (collective != nullptr && collective->divided) {
     const Result largest = std::ranges::max(test.results, {}, &Result::count);
@@ -168,30 +192,6 @@ int ranks_from_figures(const Test& test, std::string_view kind) {
     return count > 0 && std::ranges::all_of(test.results, row_agrees);
   };
   return agrees(ranks) && !agrees(ranks - 1) && !agrees(ranks + 1) ? ranks : 0;
-}
-
-/// The ranks of a test whose list of GPUs is missing or may be cut short.
-int count_ranks(const Test& test, const Hints& hints, const Identity& listed) {
-  const std::optional<bool> more = needs_more_ranks(test, listed.kind, std::max(listed.ranks, 1));
-  const int deduced = more ? ranks_from_figures(test, listed.kind) : 0;
-  if (deduced > 0 && deduced >= listed.ranks) return deduced;
-  const int told = test.launched_ranks > 0 ? test.launched_ranks : hints.ranks.value_or(0);
-  // The hint may be meant for other logs, so it overrules only a list with nobody to talk to.
-  if (listed.ranks > 0 && more != true)
-    return std::max(listed.ranks, listed.ranks == 1 ? told : test.launched_ranks);
-  if (told > listed.ranks) return told;
-  throw InputError(listed.ranks == 0 ? "the log does not tell how many ranks ran; give --ranks"
-                                     : fmt::format("its figures are those of more than the {} ranks that it "
-                                                   "lists; give --ranks",
-                                                   listed.ranks));
-}
-
-}  // namespace
-
-std::vector<std::string> collective_names() {
-  std::vector<std::string> names(collectives.size());
-  std::ranges::transform(collectives, names.begin(), &Collective::name);
-  return names;
 }
 
 Identity identify(const Test& test, const std::string& file, const Hints& hints) {

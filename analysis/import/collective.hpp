@@ -26,6 +26,9 @@ struct Identity {
 
 std::vector<std::string> collective_names();
 
+/// The only number of ranks that agrees with the counts or with the ratio of the bandwidths, or 0.
+int ranks_from_figures(const Test& test, std::string_view kind);
+
 /// The log's own word comes first, then an echoed command, a hint or the file's name if the figures allow it,
 /// then the only answer that the figures allow. Otherwise it throws InputError, asking for the hint.
 Identity identify(const Test& test, const std::string& file, const Hints& hints);

@@ -280,7 +280,11 @@ std::vector<Test> read_text_log(std::string_view text, const std::string& name) 
     }
     text.remove_prefix(std::min(end + 1, text.size()));
   }
-  return reader.take();
+  try {
+    return reader.take();
+  } catch (const InputError& error) {
+    throw InputError(fmt::format("{}: {}", name, error.what()));
+  }
 }
 
 }  // namespace crosstalk::logs

@@ -305,22 +305,41 @@ std::vector<std::string> hosts_in(const std::string& text) {
   return tests;
 }
 
+/// What the first process prints of a test on `hosts`, one letter for each rank.
+std::vector<std::string> of_rank_0(const std::string& hosts, const std::string& program = "all_reduce") {
+  const auto ranks = static_cast<double>(hosts.size());
+  const double busbw = program == "all_reduce" ? 20 * (ranks - 1) / ranks : 10;
+  return {fmt::format("# Collective test starting: {}_perf\n", program),
+          "# nThread 1 nGpus 1\n",
+          gpu_line(0, hosts.substr(0, 1)),
+          std::string(header),
+          "1000000 250000 float sum -1",
+          fmt::format(" 100.00 10.00 {0:.2f} 0 100.00 10.00 {0:.2f} 0\n", busbw),
+          std::string(footer)};
+}
+
+/// All that the first process printed, then all that the second did, and so on.
+std::string by_process(const std::vector<std::string>& tests, const std::string& program = "all_reduce") {
+  std::string text;
+  for (const std::string& hosts : tests) text += fmt::to_string(fmt::join(of_rank_0(hosts, program), ""));
+  for (int rank = 1; rank < std::ssize(std::ranges::max(tests, {}, &std::string::size)); ++rank) {
+    for (const std::string& hosts : tests)
+      text += rank < std::ssize(hosts) ? gpu_line(rank, hosts.substr(rank, 1)) : "";
+  }
+  return text;
+}
+
+std::vector<std::string> some_tests() {
+  return *rc::gen::container<std::vector<std::string>>(
+      3, rc::gen::element<std::string>("z", "ab", "cde", "fghij"));
+}
+
 TEST(TextLog, EachProcessMayListItsGpuWhenItLikes) {
-  const auto of_rank_0 = [](std::string_view host) {
-    return std::vector<std::string>{"# Collective test starting: all_reduce_perf\n",
-                                    "# nThread 1 nGpus 1\n",
-                                    gpu_line(0, host),
-                                    std::string(header),
-                                    "1000000 250000 float sum -1",
-                                    " 100.00 10.00 10.00 0 125.00 8.00 8.00 0\n",
-                                    std::string(footer)};
-  };
   EXPECT_TRUE(rc::check([&] {
-    const auto tests =
-        *rc::gen::container<std::vector<std::string>>(3, rc::gen::element<std::string>("ab", "cde", "fghij"));
+    const auto tests = some_tests();
     std::string text;
     for (const std::string& hosts : tests) {
-      auto pieces = of_rank_0(hosts.substr(0, 1));
+      auto pieces = of_rank_0(hosts);
       for (int rank = 1; rank < std::ssize(hosts); ++rank) {
         pieces.insert(pieces.begin() + *rc::gen::inRange<std::ptrdiff_t>(0, std::ssize(pieces)),
                       gpu_line(rank, hosts.substr(rank, 1)));
@@ -329,13 +348,20 @@ TEST(TextLog, EachProcessMayListItsGpuWhenItLikes) {
     }
     RC_ASSERT(hosts_in(text) == tests);
   }));
-  const std::string one_after_another =
-      fmt::format("{}{}{}{}{}", fmt::join(of_rank_0("a"), ""), gpu_line(1, "b"), gpu_line(2, "c"),
-                  fmt::join(of_rank_0("d"), ""), gpu_line(1, "e"));
-  EXPECT_THAT(hosts_in(one_after_another), ElementsAre("abc", "de"));
-  const std::string two_each =
-      fmt::format("{0}{0}{1}{1}{2}{2}", fmt::join(of_rank_0("a"), ""), gpu_line(1, "b"), gpu_line(2, "c"));
-  EXPECT_THAT(hosts_in(two_each), ElementsAre("abc", "abc"));
+}
+
+TEST(TextLog, TheOutputsOfProcessesMayFollowEachOther) {
+  EXPECT_TRUE(rc::check([&] {
+    const auto tests = some_tests();
+    RC_ASSERT(hosts_in(by_process(tests)) == tests);
+    std::string by_test;
+    for (const std::string& hosts : tests) by_test += by_process({hosts});
+    RC_ASSERT(hosts_in(by_test) == tests);
+  }));
+  EXPECT_THAT(hosts_in(by_process({"abc", "def"}, "reduce")), ElementsAre("abc", "def"));
+  EXPECT_THAT(
+      [] { hosts_in(by_process({"abc", "de"}, "reduce")); },
+      ThrowsMessage<InputError>(HasSubstr("log: the GPUs of the other processes come after several")));
 }
 
 TEST_F(ImportTest, KeepsTheFailureOfAProcessThatIsNotTheFirst) {
