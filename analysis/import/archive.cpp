@@ -19,7 +19,6 @@ namespace {
 using nlohmann::ordered_json;
 
 constexpr std::string_view scenario_name = "nccl-tests";
-constexpr std::size_t most_rank_points = 100'000'000;  // every rank's file lists every point
 
 std::int64_t option_of(const Test& test, const char* name, std::int64_t fallback) {
   return test.options.contains(name) ? test.options.at(name) : fallback;

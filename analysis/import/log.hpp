@@ -15,6 +15,7 @@ namespace crosstalk::logs {
 constexpr std::int64_t most_log_bytes = std::int64_t{512} << 20;
 constexpr int most_ranks = 65536;
 constexpr std::size_t most_points = 1'000'000;
+constexpr std::size_t most_rank_points = 100'000'000;  // every rank's file lists every point
 
 constexpr std::string_view below_minimum = "the average bus bandwidth is below NCCL_TESTS_MIN_BW";
 
@@ -58,12 +59,13 @@ struct Gpu {
 
 /// One start of one nccl-tests program.
 struct Test {
-  std::size_t line = 1;      // where it starts
-  std::string kind;          // "" if the log does not name the program
-  std::string echoed;        // the collective of a command line that was printed before the test
-  std::string via = "nccl";  // `crosstalk coll` has others
-  std::map<int, Gpu> gpus;   // by rank; pasted logs lack some or all
-  int launched_ranks = 0;    // if the launcher's variables tell what the list does not
+  std::size_t line = 1;           // where it starts
+  std::string kind;               // "" if the log does not name the program
+  std::string echoed;             // the collective of a command line that was printed before the test
+  std::string via = "nccl";       // `crosstalk coll` has others
+  std::map<int, Gpu> gpus;        // by rank; pasted logs lack some or all
+  std::int64_t process_gpus = 1;  // how many of them each process has
+  int launched_ranks = 0;         // if the launcher's variables tell what the list does not
   std::map<std::string, std::int64_t>
       options;                  // first, factor or step, iterations, aggregate, graph, blocking
   std::set<std::string> flags;  // the others that change what a time means, as "-R2" or "spread:0.5"

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <functional>
 #include <ranges>
 
 #include "analysis/import/collective.hpp"
@@ -11,65 +12,116 @@
 namespace crosstalk::logs {
 namespace {
 
-using Lines = StrayGpus::Lines;
+/// A test that lines may be of.
+struct Candidate {
+  Test* test;
+  int ranks;  // 0 if unknown
 
-/// The ranks that a test's figures show, or 0. Those of a split test show only a group's.
-int ranks_shown(const Test& test, bool split) { return split ? 0 : ranks_from_figures(test, test.kind); }
-
-bool is_split(const Lines& lines) {
-  return std::ranges::any_of(lines | std::views::values | std::views::join,
-                             [](const Gpu& gpu) { return gpu.group != 0; });
-}
-
-/// A rank's last line is of the last test that had the rank, and any before it are of the tests before.
-void deal(Lines lines, std::span<Test> tests) {
-  const bool split = is_split(lines);
-  for (Test& test : tests | std::views::reverse) {
-    const int ranks = ranks_shown(test, split);
-    for (auto line = lines.begin(); line != lines.end() && (ranks == 0 || line->first < ranks);) {
-      auto& [rank, gpus] = *line;
-      if (test.gpus.try_emplace(rank, gpus.back()).second) gpus.pop_back();
-      line = gpus.empty() ? lines.erase(line) : std::next(line);
-    }
+  explicit Candidate(Test& of) : test(&of), ranks(ranks_from_figures(of, of.kind)) {}
+  [[nodiscard]] bool lacks(int rank) const {
+    return !test->gpus.contains(rank) && (ranks == 0 || rank < ranks);
   }
+};
+
+/// The tests around some lines.
+struct Neighbours {
+  std::vector<Candidate> all;
+  Test* next = nullptr;  // the last of them, if it comes after the lines
+  bool mixed = false;    // the output is known to be mixed as it came, so lines are rarely late
+};
+
+[[noreturn]] void refuse(const Test& first, const Test& last) {
+  throw InputError(fmt::format(
+      "a process's GPUs could be of any test from line {} to line {}; give each test its own file",
+      first.line, last.line));
 }
 
-/// Refuses the output of processes that ran several of the tests but not all, unless the figures tell which.
-void require_clear(const Lines& lines, std::span<const Test> tests) {
-  const auto [fewest, most] =
-      std::ranges::minmax(lines | std::views::values | std::views::transform(&std::vector<Gpu>::size));
-  if (most == 1 || fewest >= tests.size()) return;
-  const bool split = is_split(lines);
-  const auto unclear = [&](const Test& test) { return ranks_shown(test, split) == 0; };
-  const auto first = std::ranges::find_if(tests, unclear);
-  if (first == tests.end()) return;
-  throw InputError(
-      fmt::format("the GPUs of the other processes come after several tests, and nothing shows which of them "
-                  "ran the test "
-                  "at line {}; give each test a file of its own",
-                  first->line));
+/// The tests of a rank's lines, in order.
+std::vector<Test*> owners(int rank, std::size_t lines, const Neighbours& neighbours) {
+  std::vector<Test*> possible;
+  std::vector<Test*> certain;
+  for (const Candidate& candidate : neighbours.all) {
+    if (!candidate.lacks(rank)) continue;
+    possible.push_back(candidate.test);
+    if (candidate.ranks > 0) certain.push_back(candidate.test);
+  }
+  if (possible.size() <= lines) return possible;
+  // The next test may yet get a line of its own.
+  if ((certain.size() > lines || !neighbours.mixed) && std::ranges::contains(certain, neighbours.next))
+    certain.pop_back();
+  if (certain.size() == lines) return certain;
+  // A test that broke off may have ended before its lines came.
+  if (neighbours.mixed && possible.front()->failed_checks) return {neighbours.next};
+  refuse(*possible.front(), *possible.back());
+}
+
+void note_failure(Test& test, const StrayGpus::Line& line) {
+  if (test.failure.empty()) test.failure = line.failure;
+}
+
+void give(int rank, const StrayGpus::Line& line, Test& test) {
+  test.gpus.try_emplace(rank, line.gpu);
+  note_failure(test, line);
+}
+
+void deal(const StrayGpus::Lines& by_rank, const Neighbours& neighbours) {
+  Test& last = *neighbours.all.back().test;
+  if (by_rank.size() * neighbours.all.size() > most_rank_points) refuse(*neighbours.all.front().test, last);
+  for (const auto& [rank, lines] : by_rank) {
+    const std::vector<Test*> tests = owners(rank, lines.size(), neighbours);
+    // If the rank was not always the same process's, its lines need not be in the order of the tests.
+    if (std::ranges::adjacent_find(tests, std::not_equal_to(), &Test::process_gpus) != tests.end())
+      refuse(*tests.front(), *tests.back());
+    for (const auto& [line, test] : std::views::zip(lines, tests)) give(rank, line, *test);
+    // The rest are of tests that the log lacks, but an error is never dropped.
+    for (const StrayGpus::Line& line : lines | std::views::drop(tests.size())) note_failure(last, line);
+  }
 }
 
 }  // namespace
 
+void StrayGpus::add(std::size_t next, int rank, const Gpu& gpu) {
+  before_[next][rank].push_back({gpu});
+  latest_rank_ = rank;
+  mixed_ = mixed_ || next == 0;
+}
+
+bool StrayGpus::fail(std::size_t next, std::string_view message) {
+  if (!before_.contains(next)) return false;
+  std::string& failure = before_[next].at(latest_rank_).back().failure;
+  if (failure.empty()) failure = message;
+  return true;
+}
+
 void StrayGpus::settle(std::span<Test> tests) {
-  auto own = before_.extract(tests.size());
+  const auto own = before_.extract(tests.size());
   if (!own) return;
-  for (const auto& [rank, gpus] : own.mapped()) {
-    for (auto [test, gpu] : std::views::zip(std::views::reverse(tests), std::views::reverse(gpus)))
-      test.gpus.try_emplace(rank, gpu);
+  mixed_ = true;
+  for (const auto& [rank, lines] : own.mapped()) {
+    for (const Line& line : lines) give(rank, line, tests.back());
   }
 }
 
 void StrayGpus::settle_all(std::span<Test> tests) {
-  for (auto batch = before_.rbegin(); batch != before_.rend();) {
-    const auto& [next, lines] = *batch++;
-    const std::size_t first = batch == before_.rend() ? 0 : batch->first;
-    const auto is_listed = [&](int rank) { return tests[next].gpus.contains(rank); };
-    const bool early = next < tests.size() && std::ranges::none_of(lines | std::views::keys, is_listed);
-    const std::span nearby = tests.first(early ? next + 1 : next).subspan(first);
-    if (!early) require_clear(lines, nearby);
-    deal(lines, nearby);
+  if (tests.empty()) return;
+  const bool joined = !mixed_ && std::ranges::any_of(before_, [&](const auto& batch) {
+    const auto& [next, lines] = batch;
+    if (next == tests.size()) return true;
+    return tests[next - 1].failed_checks && !Candidate(tests[next]).lacks(lines.begin()->first);
+  });
+  std::size_t first = 0;
+  for (const auto& [next, lines] : before_) {
+    if (mixed_ && next > 0) first = next - 1;
+    Neighbours neighbours{.mixed = mixed_};
+    for (; first < next; ++first) {
+      Candidate& earlier = neighbours.all.emplace_back(tests[first]);
+      // A test that lists other processes in their place was launched with MPI, and has all its GPUs.
+      const auto listed = static_cast<int>(tests[first].gpus.size());
+      if (!mixed_ && earlier.ranks == 0 && listed > tests[first].process_gpus && tests[first].failed_checks)
+        earlier.ranks = listed;
+    }
+    if (!joined && next < tests.size()) neighbours.next = neighbours.all.emplace_back(tests[next]).test;
+    deal(lines, neighbours);
   }
 }
 

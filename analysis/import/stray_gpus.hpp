@@ -3,6 +3,8 @@
 #include <cstddef>
 #include <map>
 #include <span>
+#include <string>
+#include <string_view>
 #include <vector>
 
 #include "analysis/import/log.hpp"
@@ -13,19 +15,27 @@ namespace crosstalk::logs {
 /// that came outside a test's list until it is clear which test they are of.
 class StrayGpus {
  public:
-  using Lines = std::map<int, std::vector<Gpu>>;  // by rank
+  struct Line {
+    Gpu gpu;
+    std::string failure;  // the first error that followed it
+  };
+  using Lines = std::map<int, std::vector<Line>>;  // by rank
 
   /// `next` is the number of tests that have begun.
-  void add(std::size_t next, int rank, const Gpu& gpu) { before_[next][rank].push_back(gpu); }
+  void add(std::size_t next, int rank, const Gpu& gpu);
   [[nodiscard]] bool empty() const { return before_.empty(); }
-  /// The last test has reached its footer, so the lines since its list were its own.
+  /// Notes an error for the test of the latest line. False if no line has come since `next` tests began.
+  bool fail(std::size_t next, std::string_view message);
+  /// The last test goes on, so the lines since it began are its own.
   void settle(std::span<Test> tests);
-  /// Lines between two tests are early ones of the second, unless it has those ranks already, as when the
-  /// outputs of the processes were joined one after another. Throws InputError if that leaves it unclear.
+  /// Deals out the lines between tests: early ones of the next, or those of processes whose output was joined
+  /// on afterwards. Throws InputError if that can be done in several ways.
   void settle_all(std::span<Test> tests);
 
  private:
   std::map<std::size_t, Lines> before_;  // by the test that follows them
+  int latest_rank_ = 0;
+  bool mixed_ = false;  // a line came before the end of its test
 };
 
 }  // namespace crosstalk::logs

@@ -92,13 +92,12 @@ class TextReader {
       tests_.push_back({.line = number_, .echoed = std::exchange(command_, {})});
       table_.reset();
       row_.clear();
+      recounting_ = false;
     }
+    strays_.settle(tests_);
     part_ = part;
     return tests_.back();
   }
-
-  /// Whether a test has begun and has not come to its GPUs.
-  [[nodiscard]] bool heading() const { return !tests_.empty() && part_ < Part::gpus; }
 
   /// Whether there is a test that a message can be of. A pasted log may start with any rank's GPU.
   bool within_test() {
@@ -140,12 +139,13 @@ class TextReader {
 
   void add_gpu(int rank, const Gpu& gpu) {
     hosts_.insert(gpu.host.substr(0, gpu.host.find('.')));
-    const bool listing = !tests_.empty() && part_ == Part::gpus;
+    const bool listing = !tests_.empty() && part_ == Part::gpus && tests_.back().failure.empty();
+    const bool repeats = listing && tests_.back().gpus.contains(rank);
+    recounting_ = recounting_ || (repeats && rank == 0);
     // Rank 0 prints the rest of a test, so only its line is sure to come in its place.
-    if (!listing && rank > 0) return strays_.add(tests_.size() - (heading() ? 1 : 0), rank, gpu);
+    if (rank > 0 && (!listing || (repeats && !recounting_))) return strays_.add(tests_.size(), rank, gpu);
     Test& test = listing ? tests_.back() : test_with(Part::gpus);
-    // A rank number that repeats, as when groups each count from 0, still stands for another GPU.
-    if (test.gpus.contains(rank)) rank = test.gpus.rbegin()->first + 1;
+    if (repeats) rank = test.gpus.rbegin()->first + 1;
     if (rank >= most_ranks) throw InputError(fmt::format("more than {} ranks", most_ranks));
     test.gpus[rank] = gpu;
   }
@@ -153,6 +153,10 @@ class TextReader {
   void read_options(std::string_view text) {
     Test& test = test_with(Part::options);
     add_flag(test, 'u', number_after(text, "unalign:").value_or(0));
+    const auto count = [&](std::string_view key) {
+      return std::clamp<std::int64_t>(number_after(text, key).value_or(1), 1, most_ranks);
+    };
+    test.process_gpus = count("nThread") * count("nGpus");
     auto& options = test.options;
     if (const auto value = number_after(text, "minBytes")) options["first"] = *value;
     const std::string_view step = first_word(after(text, "step:").value_or(""));
@@ -167,16 +171,16 @@ class TextReader {
 
   bool read_footer(std::string_view text) {
     if (text.starts_with("Out of bounds values")) {
+      strays_.settle(tests_);
       require_whole_row();
       const std::int64_t count = number_after(text, ":").value_or(0);
       tests_.back().failed_checks = std::max<std::int64_t>(count, text.ends_with("FAILED") ? 1 : 0);
-      strays_.settle(tests_);
       part_ = Part::footer;
       table_.reset();
     } else if (text == "Transport: mpi" || text == "Transport: p2p") {
       tests_.back().via = text.substr(text.find(' ') + 1);
     } else if (text.starts_with("Avg bus bandwidth") && text.ends_with("FAILED")) {
-      fail(below_minimum);
+      if (tests_.back().failure.empty()) tests_.back().failure = below_minimum;
     } else if (const auto name = after(text, "Collective test concluded:")) {
       if (tests_.back().kind.empty()) tests_.back().kind = program_kind(*name);
     } else {
@@ -195,6 +199,7 @@ class TextReader {
   /// nccl-tests prints a row in three pieces, and other output can come between them.
   bool read_row(Words line) {
     if (const Words start = table_->row_in(line); !start.empty()) {
+      strays_.settle(tests_);
       require_whole_row();
       row_.assign(start.begin(), start.end());
       row_line_ = number_;
@@ -251,13 +256,15 @@ class TextReader {
   }
 
   void fail(std::string_view message) {
-    if (within_test() && tests_.back().failure.empty())
-      tests_.back().failure = message.substr(0, longest_message);
+    message = message.substr(0, longest_message);
+    if (!within_test() || strays_.fail(tests_.size(), message)) return;
+    if (tests_.back().failure.empty()) tests_.back().failure = message;
   }
 
   std::vector<Test> tests_;
   StrayGpus strays_;
   Part part_ = Part::version;
+  bool recounting_ = false;  // the list has begun again from 0, as when each group counts for itself
   std::optional<Table> table_;
   std::vector<std::string_view> row_;  // the pieces so far
   std::size_t row_line_ = 0;

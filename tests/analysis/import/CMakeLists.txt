@@ -1,4 +1,4 @@
-crosstalk_test(import SOURCES import_test.cpp USES crosstalk::import crosstalk::summary crosstalk::support)
+crosstalk_test(import SOURCES import_test.cpp stray_gpus_test.cpp USES crosstalk::import crosstalk::summary crosstalk::support)
 target_compile_definitions(import_test PRIVATE SEEDS="${CMAKE_CURRENT_SOURCE_DIR}/seeds")
 
 # A libFuzzer program, built on request by Clang. docs/analysis.md has the commands.

@@ -11,6 +11,7 @@
 #include "analysis/summary/summary.hpp"
 #include "core/error.hpp"
 #include "core/text.hpp"
+#include "tests/analysis/import/log_pieces.hpp"
 #include "tests/support/run_builder.hpp"
 
 namespace crosstalk::logs {
@@ -25,9 +26,6 @@ using testing::HasSubstr;
 using testing::Not;
 using testing::ThrowsMessage;
 
-constexpr std::string_view header =
-    "# size count type redop root time algbw busbw #wrong time algbw busbw #wrong\n";
-constexpr std::string_view footer = "# Out of bounds values : 0 OK\n";
 constexpr std::string_view row = "1000000 250000 float sum -1 100.00 10.00 10.00 0 125.00 8.00 8.00 0\n";
 
 std::string seed(const std::string& name) { return read_text_file(SEEDS "/" + name, 1 << 20); }
@@ -216,10 +214,6 @@ TEST_F(ImportTest, TellsApartGpusThatAreAllDeviceZero) {
   EXPECT_EQ(run_of(save("a.log", start("reduce", "a", "a"))).world_size(), 2);
 }
 
-std::string gpu_line(int rank, std::string_view host) {
-  return fmt::format("#  Rank {} Group 0 Pid 1 on {} device 0 [0x00] G\n", rank, host);
-}
-
 TEST_F(ImportTest, CountsRanksThatTheListLeavesOut) {
   const auto alone = [](std::string_view program, std::string_view rows) {
     return replaced(pair_log(rows, program), "# Rank 1 Group 0 Pid 1 on b device 0 [0x00] G\n", "");
@@ -292,76 +286,6 @@ TEST_F(ImportTest, ReadsAlltoallvAsItRoundsAndInterruptsItsRows) {
   ASSERT_EQ(rows.size(), 2);
   expect_figures(rows[1], 20, 0.2, 0.17);
   EXPECT_EQ(rows[0].label, "kind=alltoallv size=4KiB in_place=false");
-}
-
-/// The hosts of each test, by rank.
-std::vector<std::string> hosts_in(const std::string& text) {
-  std::vector<std::string> tests;
-  for (const auto& test : read_log(text, "log")) {
-    EXPECT_EQ(test.results.size(), 2);
-    std::string& hosts = tests.emplace_back();
-    for (const auto& [rank, gpu] : test.gpus) hosts += gpu.host;
-  }
-  return tests;
-}
-
-/// What the first process prints of a test on `hosts`, one letter for each rank.
-std::vector<std::string> of_rank_0(const std::string& hosts, const std::string& program = "all_reduce") {
-  const auto ranks = static_cast<double>(hosts.size());
-  const double busbw = program == "all_reduce" ? 20 * (ranks - 1) / ranks : 10;
-  return {fmt::format("# Collective test starting: {}_perf\n", program),
-          "# nThread 1 nGpus 1\n",
-          gpu_line(0, hosts.substr(0, 1)),
-          std::string(header),
-          "1000000 250000 float sum -1",
-          fmt::format(" 100.00 10.00 {0:.2f} 0 100.00 10.00 {0:.2f} 0\n", busbw),
-          std::string(footer)};
-}
-
-/// All that the first process printed, then all that the second did, and so on.
-std::string by_process(const std::vector<std::string>& tests, const std::string& program = "all_reduce") {
-  std::string text;
-  for (const std::string& hosts : tests) text += fmt::to_string(fmt::join(of_rank_0(hosts, program), ""));
-  for (int rank = 1; rank < std::ssize(std::ranges::max(tests, {}, &std::string::size)); ++rank) {
-    for (const std::string& hosts : tests)
-      text += rank < std::ssize(hosts) ? gpu_line(rank, hosts.substr(rank, 1)) : "";
-  }
-  return text;
-}
-
-std::vector<std::string> some_tests() {
-  return *rc::gen::container<std::vector<std::string>>(
-      3, rc::gen::element<std::string>("z", "ab", "cde", "fghij"));
-}
-
-TEST(TextLog, EachProcessMayListItsGpuWhenItLikes) {
-  EXPECT_TRUE(rc::check([&] {
-    const auto tests = some_tests();
-    std::string text;
-    for (const std::string& hosts : tests) {
-      auto pieces = of_rank_0(hosts);
-      for (int rank = 1; rank < std::ssize(hosts); ++rank) {
-        pieces.insert(pieces.begin() + *rc::gen::inRange<std::ptrdiff_t>(0, std::ssize(pieces)),
-                      gpu_line(rank, hosts.substr(rank, 1)));
-      }
-      text += fmt::to_string(fmt::join(pieces, ""));
-    }
-    RC_ASSERT(hosts_in(text) == tests);
-  }));
-}
-
-TEST(TextLog, TheOutputsOfProcessesMayFollowEachOther) {
-  EXPECT_TRUE(rc::check([&] {
-    const auto tests = some_tests();
-    RC_ASSERT(hosts_in(by_process(tests)) == tests);
-    std::string by_test;
-    for (const std::string& hosts : tests) by_test += by_process({hosts});
-    RC_ASSERT(hosts_in(by_test) == tests);
-  }));
-  EXPECT_THAT(hosts_in(by_process({"abc", "def"}, "reduce")), ElementsAre("abc", "def"));
-  EXPECT_THAT(
-      [] { hosts_in(by_process({"abc", "de"}, "reduce")); },
-      ThrowsMessage<InputError>(HasSubstr("log: the GPUs of the other processes come after several")));
 }
 
 TEST_F(ImportTest, KeepsTheFailureOfAProcessThatIsNotTheFirst) {
