@@ -79,6 +79,11 @@ struct Test {
   std::string failure;                        // the first error that it reported
 };
 
+/// The first error is the cause, and later ones follow from it.
+inline void keep_first(std::string& failure, std::string_view message) {
+  if (failure.empty()) failure = message;
+}
+
 // The readers throw InputError, naming `name` and the line. Text that holds no test gives none.
 std::vector<Test> read_text_log(std::string_view text, const std::string& name);
 std::vector<Test> read_json_log(std::string_view text, const std::string& name);

@@ -55,13 +55,9 @@ std::vector<Test*> owners(int rank, std::size_t lines, const Neighbours& neighbo
   refuse(*possible.front(), *possible.back());
 }
 
-void note_failure(Test& test, const StrayGpus::Line& line) {
-  if (test.failure.empty()) test.failure = line.failure;
-}
-
 void give(int rank, const StrayGpus::Line& line, Test& test) {
   test.gpus.try_emplace(rank, line.gpu);
-  note_failure(test, line);
+  keep_first(test.failure, line.failure);
 }
 
 void deal(const StrayGpus::Lines& by_rank, const Neighbours& neighbours) {
@@ -74,7 +70,8 @@ void deal(const StrayGpus::Lines& by_rank, const Neighbours& neighbours) {
       refuse(*tests.front(), *tests.back());
     for (const auto& [line, test] : std::views::zip(lines, tests)) give(rank, line, *test);
     // The rest are of tests that the log lacks, but an error is never dropped.
-    for (const StrayGpus::Line& line : lines | std::views::drop(tests.size())) note_failure(last, line);
+    for (const StrayGpus::Line& line : lines | std::views::drop(tests.size()))
+      keep_first(last.failure, line.failure);
   }
 }
 
@@ -88,8 +85,7 @@ void StrayGpus::add(std::size_t next, int rank, const Gpu& gpu) {
 
 bool StrayGpus::fail(std::size_t next, std::string_view message) {
   if (!before_.contains(next)) return false;
-  std::string& failure = before_[next].at(latest_rank_).back().failure;
-  if (failure.empty()) failure = message;
+  keep_first(before_[next].at(latest_rank_).back().failure, message);
   return true;
 }
 

@@ -180,7 +180,7 @@ class TextReader {
     } else if (text == "Transport: mpi" || text == "Transport: p2p") {
       tests_.back().via = text.substr(text.find(' ') + 1);
     } else if (text.starts_with("Avg bus bandwidth") && text.ends_with("FAILED")) {
-      if (tests_.back().failure.empty()) tests_.back().failure = below_minimum;
+      keep_first(tests_.back().failure, below_minimum);
     } else if (const auto name = after(text, "Collective test concluded:")) {
       if (tests_.back().kind.empty()) tests_.back().kind = program_kind(*name);
     } else {
@@ -258,7 +258,7 @@ class TextReader {
   void fail(std::string_view message) {
     message = message.substr(0, longest_message);
     if (!within_test() || strays_.fail(tests_.size(), message)) return;
-    if (tests_.back().failure.empty()) tests_.back().failure = message;
+    keep_first(tests_.back().failure, message);
   }
 
   std::vector<Test> tests_;

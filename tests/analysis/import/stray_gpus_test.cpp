@@ -42,10 +42,15 @@ std::vector<std::string> of_rank_0(const std::string& hosts, const std::string& 
           std::string(footer)};
 }
 
+/// The same, in one piece.
+std::string first(const std::string& hosts, const std::string& program) {
+  return fmt::to_string(fmt::join(of_rank_0(hosts, program), ""));
+}
+
 /// All that the first process printed, then all that the second did, and so on.
 std::string by_process(const std::vector<std::string>& tests, const std::string& program = "all_reduce") {
   std::string text;
-  for (const std::string& hosts : tests) text += fmt::to_string(fmt::join(of_rank_0(hosts, program), ""));
+  for (const std::string& hosts : tests) text += first(hosts, program);
   for (int rank = 1; rank < std::ssize(std::ranges::max(tests, {}, &std::string::size)); ++rank) {
     for (const std::string& hosts : tests)
       text += rank < std::ssize(hosts) ? gpu_line(rank, hosts.substr(rank, 1)) : "";
@@ -89,9 +94,6 @@ TEST(StrayGpus, TheOutputsOfProcessesMayFollowEachOther) {
 }
 
 TEST(StrayGpus, OnlyLogsWithSeveralReadingsAreRefused) {
-  const auto first = [](const std::string& hosts, const std::string& program) {
-    return fmt::to_string(fmt::join(of_rank_0(hosts, program), ""));
-  };
   const auto refused = ThrowsMessage<InputError>(HasSubstr("give each test its own file"));
   EXPECT_THAT([] { hosts_in(by_process({"ab", "c"}, "reduce")); }, refused);
   EXPECT_THAT([] { hosts_in(by_process({"ab"}, "reduce") + by_process({"c"}, "reduce")); }, refused);
@@ -110,7 +112,7 @@ TEST(StrayGpus, OnlyLogsWithSeveralReadingsAreRefused) {
 
 TEST(StrayGpus, AFailureStaysWithItsTest) {
   const std::string error = "b: Test NCCL failure common.cu:1 'x'\n";
-  const std::string passes = fmt::to_string(fmt::join(of_rank_0("ab", "reduce"), ""));
+  const std::string passes = first("ab", "reduce");
   const std::string dies = "# nThread 1 nGpus 1\n" + gpu_line(0, "c") + error;
   EXPECT_THAT(hosts_in(passes + dies + gpu_line(1, "b") + gpu_line(1, "d")), ElementsAre("ab", "cd"));
 
