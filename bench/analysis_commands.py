@@ -1,7 +1,7 @@
 """Times every command of the analysis on small and large generated inputs.
 
 Example: cmake --build build --target crosstalk make_run && python3 bench/analysis_commands.py
-It needs about 400 MB of the temporary folder.
+It needs about 500 MB of the temporary folder.
 """
 
 import argparse
@@ -57,9 +57,10 @@ def time_logs(program: Path, folder: Path) -> None:
         logs, run = folder / f"logs-{nodes}", folder / f"pairs-{nodes}"
         logs.mkdir()
         for a, b in itertools.combinations(range(nodes), 2):
-            write_log(logs / f"{a}-{b}.log", [(a, 0), (b, 0)], 10)
+            write_log(logs / f"{a}-{b}.log", list(itertools.product((a, b), range(8))), 10)
         timed(f"import all pairs of {nodes} nodes", program, "import", logs, "-o", run)
         timed(f"summary of all pairs of {nodes} nodes", program, "summary", run)
+        timed(f"diagnose all pairs of {nodes} nodes", program, "diagnose", run)
         timed(f"report all pairs of {nodes} nodes", program, "report", run, "-o", "-")
         timed(f"scaling of all pairs of {nodes} nodes", program, "scaling", run)
         timed(f"compare all pairs of {nodes} nodes", program, "compare", run, run)

@@ -27,11 +27,9 @@ std::vector<std::string> hosts_of_points(const Run& run) {
   if (run.backend() != "imported") return joined;
   std::vector<std::set<std::string_view>> hosts(joined.size());
   std::set<std::string> names;
-  run.visit({.tables = {"ops/group_size"}}, [&](const analysis::RankTrace& rank) {
+  run.visit({.tables = {"ops/point"}, .only_own_ops = true}, [&](const analysis::RankTrace& rank) {
     const std::string& host = *names.insert(rank.header.host).first;
-    for (const trace::Op& op : rank.ops) {
-      if (op.group_size > 0) hosts.at(op.point).insert(host);
-    }
+    for (const trace::Op& op : rank.ops) hosts.at(op.point).insert(host);
   });
   std::ranges::transform(hosts, joined.begin(),
                          [](const auto& set) { return fmt::to_string(fmt::join(set, ",")); });

@@ -4,6 +4,7 @@
 #include <nlohmann/json.hpp>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 
 #include "analysis/diagnose/surveyor.hpp"
@@ -104,8 +105,6 @@ class RunSurvey {
     double readings = 0;
   };
 
-  [[nodiscard]] bool imported() const { return run_->backend() == "imported"; }
-
   void leave_out(std::uint32_t point, const std::string& reason, const std::string& detail = "") {
     survey_->add_gap(reason, {number_, point}, name_of(run_->points()[point]) + detail);
   }
@@ -158,12 +157,17 @@ class RunSurvey {
   }
 
   void read_window(trace::Range window) {
-    const trace::Selection selection{
-        {"launches", "points/launch", "clock", "telemetry", "ops/device", "ops/group", "ops/bytes",
-         "ops/flops", "ops/sends_to", "ops/receives_from", "events/start_ns", "events/duration_ns",
-         "batches"},
-        window};
-    run_->visit(selection, [&](RankTrace& rank) { add_rank(rank); });
+    trace::Selection selection{{"launches", "ops/device", "ops/group", "ops/bytes", "ops/flops",
+                                "ops/sends_to", "ops/receives_from", "batches"},
+                               window};
+    if (run_->backend() == "imported") {
+      selection.only_own_ops = true;
+      run_->visit(selection, [&](RankTrace& rank) { add_means(rank); });
+    } else {
+      selection.tables.append_range(
+          std::array{"points/launch", "clock", "telemetry", "events/start_ns", "events/duration_ns"});
+      run_->visit(selection, [&](RankTrace& rank) { add_rank(rank); });
+    }
     for (TrackedPoint& point : points_) {
       std::erase_if(point.ops, [](const TrackedOp& op) { return op.tracks.empty(); });
       for (TrackedOp& op : point.ops) {
@@ -179,6 +183,17 @@ class RunSurvey {
     }
     points_.clear();
     places_.clear();
+  }
+
+  /// An imported point has one op, and its mean as one batch.
+  void add_means(const RankTrace& rank) {
+    for (const trace::Op& op : rank.ops) {
+      const std::uint32_t row = run_->op_rows(op.point).begin;
+      const auto batches = std::ranges::equal_range(rank.batches, op.point, {}, &trace::Batch::point);
+      if (!places_.contains(row) || batches.empty() || batches.front().iterations == 0) continue;
+      const double mean_ns = static_cast<double>(batches.front().duration_ns) / batches.front().iterations;
+      add_track(rank, op, row, {.start_ns = {0}, .duration_ns = {mean_ns}});
+    }
   }
 
   void add_rank(const RankTrace& rank) {
@@ -207,17 +222,12 @@ class RunSurvey {
     std::map<std::pair<std::uint32_t, std::string_view>, std::vector<double>> batch_starts;
     for (const trace::Batch& batch : rank.batches) {
       const std::uint32_t op = run_->op_rows(batch.point).begin;
-      if (!places_.contains(op) || batch.iterations == 0) continue;
-      if (imported()) {
-        tracks[op] = {.start_ns = {0},
-                      .duration_ns = {static_cast<double>(batch.duration_ns) / batch.iterations}};
-      } else if (batch.traced != 0) {
+      if (places_.contains(op) && batch.iterations != 0 && batch.traced != 0)
         batch_starts[{batch.point, batch.variant}].push_back(time_in_point(op, batch.start_ns));
-      }
     }
     for (auto& [op, track] : tracks) {
       track.batch_start_ns = batch_starts[{rank.op(op).point, run_->ops().at(op).variant}];
-      add_track(rank, op, std::move(track));
+      add_track(rank, rank.op(op), op, std::move(track));
     }
     for (const trace::Telemetry& row : rank.telemetry) {
       if (std::isnan(row.value) || !run_->measured_by(rank, row.point)) continue;
@@ -227,8 +237,7 @@ class RunSurvey {
     }
   }
 
-  void add_track(const RankTrace& rank, std::uint32_t op_row, Trail track) {
-    const trace::Op& op = rank.op(op_row);
+  void add_track(const RankTrace& rank, const trace::Op& op, std::uint32_t op_row, Trail track) {
     const Place& place = places_.at(op_row);
     track.unit = unit_of(rank, op.point, op.device);
     track.job_device = (rank.header.rank * place.devices) + op.device;

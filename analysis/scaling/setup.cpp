@@ -35,8 +35,8 @@ std::string model_of(const std::string& backend, const trace::Launch& launch) {
 /// By launch, or by point if the run is imported.
 std::map<std::size_t, Crew> crews_of(const analysis::Run& run) {
   const bool imported = run.backend() == "imported";
-  trace::Selection selection{{"launches"}};
-  if (imported) selection.tables.emplace_back("ops/group_size");
+  trace::Selection selection{.tables = {"launches"}, .only_own_ops = true};
+  if (imported) selection.tables.emplace_back("ops/point");
   std::map<std::size_t, Crew> crews;
   run.visit(selection, [&](const analysis::RankTrace& rank) {
     for (std::size_t number = 0; number < rank.launches.size(); ++number) {
@@ -46,9 +46,7 @@ std::map<std::size_t, Crew> crews_of(const analysis::Run& run) {
         crew.hosts.insert(rank.launches[number].host);
       };
       if (!imported) join(crews[number]);
-      for (const trace::Op& op : rank.ops) {
-        if (op.group_size > 0) join(crews[op.point]);
-      }
+      for (const trace::Op& op : rank.ops) join(crews[op.point]);
     }
   });
   return crews;

@@ -13,15 +13,16 @@ std::vector<PointSamples> without_means(trace::Range points) {
 }
 
 trace::Part read_mean_columns(trace::Reader& file, trace::Range points) {
-  return file.read({{"ops/group_size", "batches/iterations", "batches/duration_ns"}, points});
+  return file.read({.tables = {"ops/group_size", "batches/iterations", "batches/duration_ns"},
+                    .points = points,
+                    .only_own_ops = true});
 }
 
 void add_means(const Run& run, const trace::Part& rows, trace::Range points, std::vector<PointSamples>& all) {
-  for (std::uint32_t index = 0; index < rows.ops.size(); ++index) {
-    const trace::Op& own = rows.ops[index];
+  for (const trace::Op& own : rows.ops) {
     const auto shared = run.ops_of(own.point);
     PointSamples& samples = all.at(own.point - points.begin);
-    if (own.group_size == 0 || shared.empty() || samples.ranks++ > 0) continue;
+    if (shared.empty() || samples.ranks++ > 0) continue;
     OpSamples op{.row = run.op_rows(own.point).begin, .op = shared.front()};
     op.op.group_size = own.group_size;
     for (const trace::Batch& batch :

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <ranges>
 #include <stdexcept>
 
 #include "core/error.hpp"
@@ -248,6 +249,23 @@ struct Reader::State {
     }
   }
 
+  /// The stretches of `rows` whose ops have a group.
+  std::vector<RowSpan> own_ops(RowSpan rows) {
+    Column& sizes = *selected({}, "ops", "group_size", &Op::group_size);
+    std::vector<RowSpan> stretches;
+    for (std::uint64_t row = rows.begin; row < rows.end;) {
+      for (const std::int32_t size :
+           values_from<std::int32_t>(&sizes, row) | std::views::take(rows.end - row)) {
+        if (size != 0) {
+          if (stretches.empty() || stretches.back().end != row) stretches.push_back({row, row});
+          ++stretches.back().end;
+        }
+        ++row;
+      }
+    }
+    return stretches;
+  }
+
   template <class Row>
   void read_table(std::string_view table, const Selection& selection, std::vector<Row>& out) {
     const RowSpan span = rows_of<Row>(table, selection.points);
@@ -255,11 +273,14 @@ struct Reader::State {
     const Loader<Row> load = loader<Row>(table, selection);
     // A table that claims rows it does not hold fails here, before memory is taken for them.
     first_column<Row>(table).from(span.end - 1);
-    out.reserve(span.end - span.begin);
-    for (std::uint64_t row = span.begin; row < span.end; row += rows_at_a_time) {
-      const std::size_t count = std::min<std::uint64_t>(rows_at_a_time, span.end - row);
-      out.resize(out.size() + count);
-      load(row, std::span(out).last(count));
+    const bool all = !std::is_same_v<Row, Op> || !selection.only_own_ops;
+    if (all) out.reserve(span.end - span.begin);
+    for (const RowSpan stretch : all ? std::vector{span} : own_ops(span)) {
+      for (std::uint64_t row = stretch.begin; row < stretch.end; row += rows_at_a_time) {
+        const std::size_t count = std::min<std::uint64_t>(rows_at_a_time, stretch.end - row);
+        out.resize(out.size() + count);
+        load(row, std::span(out).last(count));
+      }
     }
     if constexpr (std::is_same_v<Row, Op>) {
       if (!std::ranges::is_sorted(out, {}, &Op::point)) throw h5::Error("/ops is not sorted by point");

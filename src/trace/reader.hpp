@@ -28,6 +28,9 @@ struct Selection {
   std::vector<std::string_view> tables;
   /// Launches, scenarios, clock and stalls belong to no point, and are read whole.
   Range points;
+  /// Leaves out the ops with a `group_size` of 0, which in an imported run are most of a rank's. Part::op()
+  /// then does not apply.
+  bool only_own_ops = false;
 
   /// With no `column`: whether it has any of the table.
   [[nodiscard]] bool has(std::string_view table, std::string_view column = "") const;

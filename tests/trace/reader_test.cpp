@@ -97,6 +97,19 @@ TEST_F(Reading, ARangeOfPointsGivesExactlyTheirRows) {
   }
 }
 
+TEST_F(Reading, OnlyOwnOpsLeavesOutThoseWithoutAGroup) {
+  Rows rows = sample_rows(1500, 0);  // its ops span chunks
+  for (Op& op : rows.ops) op.group_size = op.point % 700 < 600 && op.point != 3 ? 2 : 0;
+  write_trace(folder, sample_header, rows);
+  for (const Range range : {Range{}, {3, 4}, {2, 513}, {650, 1450}}) {
+    Rows wanted{.ops = rows.ops};
+    std::erase_if(wanted.ops, [&](const Op& op) {
+      return op.group_size == 0 || op.point < range.begin || op.point >= range.end;
+    });
+    EXPECT_EQ(difference(Reader(path).read({{"ops"}, range, true}), wanted), "") << range.begin;
+  }
+}
+
 TEST_F(Reading, ColumnsThatAreNotSelectedKeepTheirDefaults) {
   const Rows rows = sample_rows(2, 1);
   write_trace(folder, sample_header, rows);
