@@ -13,6 +13,7 @@
 #include "analysis/compare/headline.hpp"
 #include "core/collectives.hpp"
 #include "core/error.hpp"
+#include "core/keys.hpp"
 #include "core/text.hpp"
 
 namespace crosstalk::compare {
@@ -43,6 +44,15 @@ std::array<std::string, 3> issue_methods(const json& settings, const json& args)
           fmt::format("chunks={}", args.value("chunks", 1))};
 }
 
+/// How far the next member of rank 0's group is. With the group's size, that tells neighbours from rails,
+/// however a split is spelt.
+int stride_of(const Split& split) {
+  constexpr int farthest = 1 << 16;
+  int rank = 1;
+  while (rank < farthest && split.colour(rank, 0) != split.colour(0, 0)) ++rank;
+  return rank;
+}
+
 /// Keys that match a collective across scenarios and with nccl-tests, whose programs ignore a reduction or a
 /// root that they have no use for.
 void add_collective_keys(const Run& run, const Headline& headline, Subject& subject) {
@@ -52,8 +62,9 @@ void add_collective_keys(const Run& run, const Headline& headline, Subject& subj
   const json settings = json::parse(headline.point->settings);
   // Sizes too small to divide all move nothing, and only what was asked for tells them apart.
   const json bytes = row.bytes > 0 ? json(row.bytes) : json::array({args.value("size", json())});
+  const int stride = row.group_size > 1 ? stride_of(parse_split(args.value("split", "none"))) : 0;
   subject.keys.collective =
-      json::array({row.kind, row.group_size, bytes, args.value("type", "float"), args["in_place"],
+      json::array({row.kind, row.group_size, stride, bytes, args.value("type", "float"), args["in_place"],
                    takes_reduction(row.kind) ? args.value("reduction", "sum") : "",
                    takes_root(row.kind) ? args.value("root", 0) : 0,
                    settings.value("pacing", "") == "isolated"})
@@ -116,8 +127,8 @@ Subject subject_of(const Run& run, const Headline& headline, const std::string& 
     const json params = json::parse(point.params);
     subject.flags = params.value("flags", "");
     subject.keys.without_flags =
-        fmt::format("{} {} {} {}", subject.whole ? subject.kind : subject.keys.issued_collective,
-                    params.value("size", json()).dump(), headline.ranks, hosts);
+        fmt::format("{} {} {} {} {}", subject.whole ? subject.kind : subject.keys.issued_collective,
+                    params.value("split", ""), params.value("size", json()).dump(), headline.ranks, hosts);
     subject.keys.exact = fmt::format("{} {}", subject.keys.without_flags, subject.flags);
   } else {
     subject.keys.exact = fmt::format("{} {} {}", point.scenario, parameters.of(point), headline.ranks);

@@ -91,7 +91,7 @@ void add_failed_points(const Run& run, std::vector<Finding>& findings) {
     std::set<std::string> hosts;
     for (const auto& [rank, host] : ranks) {
       finding.ranks.push_back(rank);
-      hosts.insert(host);
+      if (host != trace::unknown_host) hosts.insert(host);
     }
     finding.hosts.assign(hosts.begin(), hosts.end());
     finding.message =

@@ -124,6 +124,10 @@ class RunSurvey {
       leave_out(point, "from logs that do not name all their hosts");
       return;
     }
+    if (found_at(settings, "/hosts_apart", false)) {
+      leave_out(point, "from logs with one time for groups that each stayed on their own host");
+      return;
+    }
 
     std::map<std::string_view, std::size_t> variants;
     std::map<std::pair<std::size_t, std::string_view>, std::size_t> ops;

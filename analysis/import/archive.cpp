@@ -6,6 +6,8 @@
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
+#include <ranges>
 
 #include "analysis/import/outcome.hpp"
 #include "core/collectives.hpp"
@@ -20,16 +22,13 @@ using nlohmann::ordered_json;
 
 constexpr std::string_view scenario_name = "nccl-tests";
 
-std::int64_t option_of(const Test& test, const char* name, std::int64_t fallback) {
-  return test.options.contains(name) ? test.options.at(name) : fallback;
-}
-
 ordered_json params_of(const Test& test, const Outcome& outcome, const Identity& identity,
                        const std::string& log) {
   ordered_json params = ordered_json::object();
   if (!log.empty()) params["log"] = log;
   params["kind"] = identity.kind;
   if (!test.flags.empty()) params["flags"] = fmt::to_string(fmt::join(test.flags, ","));
+  if (!identity.split.empty()) params["split"] = identity.split;
   if (const Result* result = outcome.result) {
     params["type"] = result->type;
     if (takes_reduction(identity.kind) && !result->reduction.empty()) params["reduction"] = result->reduction;
@@ -38,6 +37,27 @@ ordered_json params_of(const Test& test, const Outcome& outcome, const Identity&
     params["in_place"] = result->in_place;
   }
   return params;
+}
+
+/// Whether there are several hosts, and no group has two of them.
+bool hosts_work_apart(const Test& test) {
+  std::map<int, std::string_view> host_of_group;
+  for (const auto& [rank, gpu] : test.gpus) {
+    if (host_of_group.try_emplace(gpu.group, gpu.host).first->second != gpu.host) return false;
+  }
+  const auto hosts = host_of_group | std::views::values;
+  return std::ranges::adjacent_find(hosts, std::not_equal_to()) != hosts.end();
+}
+
+ordered_json settings_of(const Test& test, const Identity& identity) {
+  ordered_json settings{{"pacing", test.option("blocking", 0) == 0 ? "joined" : "isolated"},
+                        {"graph", test.option("graph", 0) > 0},
+                        {"devices", 1},
+                        {"hosts_known", std::ssize(test.gpus) >= identity.ranks},
+                        {"batch", test.option("iterations", 0)},
+                        {"lanes", {{{"name", "comm"}, {"streams", 1}}}}};
+  if (hosts_work_apart(test)) settings["hosts_apart"] = true;
+  return settings;
 }
 
 /// It leaves out what nccl-tests uses by default.
@@ -74,7 +94,7 @@ trace::Op op_of(const Test& test, const Identity& identity, const Outcome& outco
   args.erase("log");
   args.erase("kind");
   args["via"] = test.via;
-  args["aggregate"] = option_of(test, "aggregate", 1);
+  args["aggregate"] = test.option("aggregate", 1);
   if (test.skew) args["skew"] = *test.skew;
   trace::Op op{.name = identity.kind,
                .kind = identity.kind,
@@ -121,7 +141,8 @@ std::vector<int> Archive::seat(const Test& test, int ranks) {
   // Even a test that died before it listed a GPU needs a file to be recorded in.
   for (int rank = 0; rank < std::max(ranks, 1); ++rank) {
     const auto listed = test.gpus.find(rank);
-    const Gpu gpu = listed == test.gpus.end() ? Gpu{.host = "unknown", .device = rank} : listed->second;
+    const Gpu gpu =
+        listed == test.gpus.end() ? Gpu{.host = trace::unknown_host, .device = rank} : listed->second;
     const auto [entry, added] =
         rank_of_.try_emplace({gpu.host, gpu.device, seen[{gpu.host, gpu.device}]++}, this->ranks());
     if (added) gpus_.push_back({gpu.host, gpu.model});
@@ -143,13 +164,7 @@ void Archive::add(const Test& test, const Identity& identity, const std::string&
                     "fewer logs at a time",
                     most_ranks, most_points, most_rank_points));
   }
-  const std::string settings =
-      json_text(ordered_json{{"pacing", option_of(test, "blocking", 0) == 0 ? "joined" : "isolated"},
-                             {"graph", option_of(test, "graph", 0) > 0},
-                             {"devices", 1},
-                             {"hosts_known", std::ssize(test.gpus) >= identity.ranks},
-                             {"batch", option_of(test, "iterations", 0)},
-                             {"lanes", {{{"name", "comm"}, {"streams", 1}}}}});
+  const std::string settings = json_text(settings_of(test, identity));
   Span span{.first_point = points_.size(),
             .end_point = points,
             .first_batch = batches_.size(),
@@ -200,11 +215,12 @@ trace::Selection Archive::own_columns() const {
 
 trace::Rows Archive::common_rows() const {
   trace::Rows rows{
-      .scenarios = {{.name = std::string(scenario_name),
-                     .title = "Imported from nccl-tests",
-                     .resolved =
-                         R"({"axes":["log","kind","flags","type","reduction","root","size","in_place"],)"
-                         R"("params":{},"verdicts":[]})"}},
+      .scenarios =
+          {{.name = std::string(scenario_name),
+            .title = "Imported from nccl-tests",
+            .resolved =
+                R"({"axes":["log","kind","flags","split","type","reduction","root","size","in_place"],)"
+                R"("params":{},"verdicts":[]})"}},
       .points = points_,
       .ops = ops_};
   add_tests(0, rows);

@@ -134,6 +134,26 @@ void write_run(const Archive& archive, const fs::path& folder) {
   }
 }
 
+/// Who ran a test and how, as far as its points' parameters do not say.
+std::string circumstances_of(const Test& test) {
+  std::string text = test.via;
+  for (const auto& [rank, gpu] : test.gpus) text += fmt::format(" {}:{}", gpu.host, gpu.device);
+  for (const auto& [name, usual] : {std::pair("graph", 0), {"aggregate", 1}, {"blocking", 0}})
+    text += fmt::format(" {}", test.option(name, usual));
+  return text;
+}
+
+/// For each test, the line of the first in the same circumstances; none if all are alike.
+std::vector<std::size_t> telling_lines(const std::vector<Test>& tests) {
+  std::map<std::string, std::size_t> firsts;
+  std::vector<std::size_t> lines;
+  lines.reserve(tests.size());
+  for (const Test& test : tests)
+    lines.push_back(firsts.try_emplace(circumstances_of(test), test.line).first->second);
+  if (firsts.size() == 1) lines.clear();
+  return lines;
+}
+
 void add_test(const Test& test, const fs::path& path, const std::string& name, const Hints& hints,
               Archive& archive, Imported& imported) {
   const std::string place = fmt::format("{}:{}", path.string(), test.line);
@@ -164,9 +184,13 @@ Imported import_logs(const std::vector<fs::path>& paths, const fs::path& folder,
 
   Archive archive;
   for (const auto& [path, tests] : logs) {
-    const fs::path name = namesakes[path.filename()] == 1 ? path.filename() : path;
-    for (const Test& test : tests)
-      add_test(test, path, logs.size() == 1 ? "" : name.string(), hints, archive, imported);
+    const std::string name = (namesakes[path.filename()] == 1 ? path.filename() : path).string();
+    const std::vector<std::size_t> lines = telling_lines(tests);
+    for (std::size_t i = 0; i < tests.size(); ++i) {
+      const std::string log =
+          !lines.empty() ? fmt::format("{}:{}", name, lines[i]) : (logs.size() == 1 ? "" : name);
+      add_test(tests[i], path, log, hints, archive, imported);
+    }
   }
   write_run(archive, folder);
   imported.logs = logs.size();

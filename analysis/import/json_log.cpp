@@ -83,6 +83,7 @@ void read_config(const json& config, Test& test) {
   if (!config.contains("devices")) return;
   // It lists only the first GPU of each process.
   const auto gpus = whole(config, "nthreads", most_ranks) * whole(config, "ngpus", most_ranks);
+  test.process_gpus = std::max<std::int64_t>(gpus, 1);
   for (const json& process : config.at("devices")) {
     if (std::ssize(test.gpus) + gpus > most_ranks)
       throw InputError(fmt::format("more than {} ranks", most_ranks));

@@ -77,6 +77,10 @@ struct Test {
   std::vector<Result> results;
   std::optional<std::int64_t> failed_checks;  // from the footer; none if the test never reached it
   std::string failure;                        // the first error that it reported
+
+  [[nodiscard]] std::int64_t option(const std::string& name, std::int64_t usual) const {
+    return options.contains(name) ? options.at(name) : usual;
+  }
 };
 
 /// The first error is the cause, and later ones follow from it.

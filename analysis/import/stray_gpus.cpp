@@ -80,12 +80,12 @@ void deal(const StrayGpus::Lines& by_rank, const Neighbours& neighbours) {
 void StrayGpus::add(std::size_t next, int rank, const Gpu& gpu) {
   before_[next][rank].push_back({gpu});
   latest_rank_ = rank;
-  mixed_ = mixed_ || next == 0;
 }
 
 bool StrayGpus::fail(std::size_t next, std::string_view message) {
   if (!before_.contains(next)) return false;
   keep_first(before_[next].at(latest_rank_).back().failure, message);
+  failed_ = true;
   return true;
 }
 
@@ -98,8 +98,33 @@ void StrayGpus::settle(std::span<Test> tests) {
   }
 }
 
+void StrayGpus::take_back(std::span<Test> tests) {
+  if (!before_.contains(tests.size())) return;
+  for (auto& [rank, lines] : before_.at(tests.size())) {
+    if (auto listed = tests.back().gpus.extract(rank))
+      lines.insert(lines.begin(), {std::move(listed.mapped())});
+  }
+}
+
+/// Lines before the first test are early ones of it, unless whole outputs were joined with rank 0's among
+/// them.
+void StrayGpus::place_leading_lines(std::size_t tests) {
+  if (!before_.contains(0)) return;
+  const bool several =
+      std::ranges::any_of(before_.at(0), [](const auto& lines) { return lines.second.size() > 1; });
+  const bool trailing = before_.contains(tests);
+  const bool between = before_.size() > (trailing ? 2 : 1);
+  mixed_ = mixed_ || between || !(several || trailing);
+  if (mixed_) return;
+  for (const auto leading = before_.extract(0); const auto& [rank, lines] : leading.mapped()) {
+    std::vector<Line>& all = before_[tests][rank];
+    all.insert_range(all.begin(), lines);
+  }
+}
+
 void StrayGpus::settle_all(std::span<Test> tests) {
   if (tests.empty()) return;
+  place_leading_lines(tests.size());
   const bool joined = !mixed_ && std::ranges::any_of(before_, [&](const auto& batch) {
     const auto& [next, lines] = batch;
     if (next == tests.size()) return true;

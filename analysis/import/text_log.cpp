@@ -4,6 +4,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <map>
 #include <set>
 #include <utility>
 
@@ -64,6 +65,28 @@ std::optional<std::pair<int, Gpu>> read_gpu(Words words) {
                               .model = fmt::to_string(fmt::join(words.subspan(on + 5), " "))});
 }
 
+/// The words from the first figure on, if they could be the half of a row.
+Words figures_in(Words line) {
+  const Words rest(std::ranges::find_if(line, [](auto word) { return read_figure(word).has_value(); }),
+                   line.end());
+  return rest.size() >= 4 && read_figure(rest[1]) && read_figure(rest[2]) ? rest : Words();
+}
+
+/// Lists and errors differ in whether they give a host's domain.
+std::string_view short_host(std::string_view host) { return host.substr(0, host.find('.')); }
+
+/// A process that fails before it has a GPU is named by its error alone.
+void list_failing_host(Test& test) {
+  const std::size_t end = test.failure.find(": Test ");
+  if (!test.results.empty() || end == 0 || end == nowhere) return;
+  const std::string host = test.failure.substr(0, end);
+  const auto is_there = [&](const auto& gpu) { return short_host(gpu.second.host) == short_host(host); };
+  if (std::ranges::any_of(test.gpus, is_there)) return;
+  int rank = 0;
+  while (test.gpus.contains(rank)) ++rank;
+  test.gpus[rank] = {.group = test.gpus.empty() ? 0 : test.gpus.begin()->second.group, .host = host};
+}
+
 class TextReader {
  public:
   void read(std::string_view line, std::size_t number) {
@@ -77,7 +100,17 @@ class TextReader {
   }
 
   std::vector<Test> take() {
+    if (second_footer_ > 0) {
+      throw InputError(fmt::format(
+          "the test of line {} ends twice, as when several copies print at once; give each its own file",
+          second_footer_));
+    }
+    // A pasted log may hold no more than some rank's GPU and its error.
+    if (tests_.empty() && strays_.failed()) test_with(Part::gpus);
+    if (part_ == Part::gpus) strays_.take_back(tests_);
     strays_.settle_all(tests_);
+    settle_errors();
+    std::ranges::for_each(tests_, list_failing_host);
     return std::move(tests_);
   }
 
@@ -90,6 +123,7 @@ class TextReader {
     if (tests_.empty() || part <= part_) {
       if (tests_.size() == most_points) throw InputError(fmt::format("more than {} tests", most_points));
       tests_.push_back({.line = number_, .echoed = std::exchange(command_, {})});
+      if (tests_.size() == 1 && !early_version_.empty()) tests_.back().versions["nccl"] = early_version_;
       table_.reset();
       row_.clear();
       recounting_ = false;
@@ -97,12 +131,6 @@ class TextReader {
     strays_.settle(tests_);
     part_ = part;
     return tests_.back();
-  }
-
-  /// Whether there is a test that a message can be of. A pasted log may start with any rank's GPU.
-  bool within_test() {
-    if (tests_.empty() && !strays_.empty()) test_with(Part::gpus);
-    return !tests_.empty();
   }
 
   bool read_comment(std::string_view text) {
@@ -138,7 +166,7 @@ class TextReader {
   }
 
   void add_gpu(int rank, const Gpu& gpu) {
-    hosts_.insert(gpu.host.substr(0, gpu.host.find('.')));
+    hosts_.emplace(short_host(gpu.host));
     const bool listing = !tests_.empty() && part_ == Part::gpus && tests_.back().failure.empty();
     const bool repeats = listing && tests_.back().gpus.contains(rank);
     recounting_ = recounting_ || (repeats && rank == 0);
@@ -173,6 +201,7 @@ class TextReader {
     if (text.starts_with("Out of bounds values")) {
       strays_.settle(tests_);
       require_whole_row();
+      if (part_ == Part::footer) second_footer_ = tests_.back().line;
       const std::int64_t count = number_after(text, ":").value_or(0);
       tests_.back().failed_checks = std::max<std::int64_t>(count, text.ends_with("FAILED") ? 1 : 0);
       part_ = Part::footer;
@@ -198,18 +227,17 @@ class TextReader {
 
   /// nccl-tests prints a row in three pieces, and other output can come between them.
   bool read_row(Words line) {
-    if (const Words start = table_->row_in(line); !start.empty()) {
+    Words piece = table_->row_in(line);
+    if (!piece.empty()) {
       strays_.settle(tests_);
       require_whole_row();
-      row_.assign(start.begin(), start.end());
+      row_.clear();
       row_line_ = number_;
     } else if (!row_.empty()) {
-      const auto first = std::ranges::find_if(line, [](auto word) { return read_figure(word).has_value(); });
-      if (line.end() - first < 4 || !read_figure(first[1]) || !read_figure(first[2])) return false;
-      row_.insert(row_.end(), first, line.end());
-    } else {
-      return false;
+      piece = figures_in(line);
     }
+    if (piece.empty()) return false;
+    while (!piece.empty()) piece = figures_in(add_to_row(piece));
     if (const auto halves = table_->read(row_)) {
       results_ += halves->size();
       if (results_ > most_points) throw InputError(fmt::format("more than {} results", most_points));
@@ -217,6 +245,17 @@ class TextReader {
       row_.clear();
     }
     return true;
+  }
+
+  /// Adds the words before a bracket, with which tags and time stamps start, and returns those after it.
+  Words add_to_row(Words piece) {
+    for (; !piece.empty(); piece = piece.subspan(1)) {
+      const std::size_t bracket =
+          row_.empty() ? nowhere : piece[0].find('[');  // its own tag may touch the size
+      if (bracket > 0) row_.push_back(piece[0].substr(0, bracket));
+      if (bracket != nowhere) return piece.subspan(1);
+    }
+    return piece;
   }
 
   /// Only the row at which a test died may be cut short.
@@ -227,9 +266,14 @@ class TextReader {
 
   /// Notes what NCCL and the test's error handler say, and returns what came before it on the line.
   std::string_view without_messages(std::string_view line) {
-    if (const std::size_t at = line.find("NCCL version "); at != nowhere && within_test()) {
-      const std::string_view version = first_word(after(line, "NCCL version ").value_or(""));
-      tests_.back().versions.try_emplace("nccl", version.substr(0, version.find('+')));
+    if (const std::size_t at = line.find("NCCL version "); at != nowhere) {
+      const std::string_view build = first_word(after(line, "NCCL version ").value_or(""));
+      const std::string_view version = build.substr(0, build.find('+'));
+      if (tests_.empty()) {
+        early_version_ = version;
+      } else {
+        tests_.back().versions.try_emplace("nccl", version);
+      }
       if (line.find(" NCCL INFO ") == nowhere) return line.substr(0, at);
     }
     for (const std::string_view level : {"] NCCL INFO ", " NCCL WARN ", " NCCL TRACE "}) {
@@ -257,12 +301,28 @@ class TextReader {
 
   void fail(std::string_view message) {
     message = message.substr(0, longest_message);
-    if (!within_test() || strays_.fail(tests_.size(), message)) return;
-    keep_first(tests_.back().failure, message);
+    if (strays_.fail(tests_.size(), message)) return;
+    const bool between =
+        tests_.empty() || (tests_.back().failed_checks == 0 && tests_.back().failure.empty());
+    keep_first(between ? errors_before_[tests_.size()] : tests_.back().failure, message);
+  }
+
+  /// A process can fail before rank 0 has begun their test, which then does not finish.
+  void settle_errors() {
+    for (const auto& [next, error] : errors_before_) {
+      if (next < tests_.size() && !tests_[next].failed_checks) {
+        tests_[next].failure = error;
+      } else if (next > 0) {
+        keep_first(tests_[next - 1].failure, error);
+      }
+    }
   }
 
   std::vector<Test> tests_;
   StrayGpus strays_;
+  std::map<std::size_t, std::string> errors_before_;  // by the test that follows them
+  std::string early_version_;                         // of NCCL, from before the first test
+  std::size_t second_footer_ = 0;                     // the line of a test that has one
   Part part_ = Part::version;
   bool recounting_ = false;  // the list has begun again from 0, as when each group counts for itself
   std::optional<Table> table_;

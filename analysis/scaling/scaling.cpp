@@ -360,6 +360,10 @@ Study study(std::span<const Run> runs, const Options& options) {
   for (const Run& run : runs) {
     for (const std::string& warning : run.warnings())
       warnings.push_back(run.folder().string() + ": " + warning);
+    if (const auto mixed = mixed_versions(run); !mixed.empty()) {
+      warnings.push_back(fmt::format("The logs of {} share curves and fits, though they differ in {}.",
+                                     run.folder().string(), fmt::join(mixed, " and ")));
+    }
     try {
       const std::vector<Headline>& found = headlines.emplace_back(compare::headlines(run));
       const std::vector<Setup> of_points = setups(run);

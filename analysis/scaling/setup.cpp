@@ -108,4 +108,13 @@ std::vector<std::string> other_differences(const analysis::Run& base, const anal
   return differences;
 }
 
+std::vector<std::string> mixed_versions(const analysis::Run& run) {
+  std::vector<std::string> mixed;
+  if (run.backend() != "imported" || run.launches().empty()) return mixed;
+  for (const auto& [name, versions] : json_fields(run.launches().front().info, "versions")) {
+    if (versions.contains(", ")) mixed.push_back(fmt::format("versions.{} ({})", name, versions));
+  }
+  return mixed;
+}
+
 }  // namespace crosstalk::scaling

@@ -22,4 +22,7 @@ std::vector<Setup> setups(const analysis::Run& run);
 /// What else differs between two runs and may change their times: "versions.nccl (2.27.3 and 2.28.3)".
 std::vector<std::string> other_differences(const analysis::Run& base, const analysis::Run& other);
 
+/// The versions of which one imported run has several: "versions.nccl (2.27.3, 2.28.3)".
+std::vector<std::string> mixed_versions(const analysis::Run& run);
+
 }  // namespace crosstalk::scaling

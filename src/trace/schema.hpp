@@ -11,6 +11,8 @@ namespace crosstalk::trace {
 
 constexpr int format_version = 1;
 constexpr int most_ranks = 1 << 22;
+/// The host of an imported rank that its log does not list.
+constexpr const char* unknown_host = "unknown";
 
 /// The root attributes of a rank's file.
 struct Header {

@@ -198,3 +198,45 @@ def test_a_log_of_the_first_process_alone_scales_but_accuses_nobody(crosstalk):
     assert {(fit["ranks"], fit["hosts"]) for fit in result["fits"]} == {(2, None), (4, None), (8, None)}
     assert len(result["curves"]) == 8
     assert "do not name all their hosts" in crosstalk("diagnose", "n8").stdout
+
+
+def split_log(group_of, slowdown=1.0):
+    """Two groups of two ranks, on two hosts of two GPUs."""
+    gpus = [
+        f"#  Rank {r} Group {group_of(r)} Pid 1 on n{r // 2} device {r % 2} [0x00] GPU\n" for r in range(4)
+    ]
+    return re.sub(r"(#  Rank.*\n)+", "".join(gpus), log_text(slowdown=slowdown))
+
+
+def test_tests_with_other_splits_are_not_launches_of_one(crosstalk):
+    node = split_log(lambda rank: rank // 2)
+    for side, slowdown in (("before", 5), ("after", 10)):
+        imported(crosstalk, side, node + split_log(lambda rank: rank % 2, slowdown))
+    points = json.loads(crosstalk("compare", "before", "after", "--format", "json", status=1).stdout)[
+        "points"
+    ]
+    assert [point["change"] for point in points] == pytest.approx([0] * 8 + [1] * 8, abs=0.001)
+    imported(crosstalk, "node", node)
+    imported(crosstalk, "rail", split_log(lambda rank: rank % 2))
+    assert "share no point" in crosstalk("compare", "node", "rail", status=2).stderr
+    assert "each stayed on their own host" in crosstalk("diagnose", "node").stdout
+    assert "each stayed on their own host" not in crosstalk("diagnose", "rail").stdout
+
+
+@pytest.mark.parametrize(("ending", "suspects"), [("n4: Test CUDA failure util.cu:1 'x'\n", "n4"), ("", "")])
+def test_a_test_that_lists_no_gpu_accuses_only_the_host_of_its_error(crosstalk, ending, suspects):
+    imported(crosstalk, "dead", "# Collective test starting: all_reduce_perf\n" + ending)
+    result = crosstalk("diagnose", "dead", "--format", "json", status=1)
+    assert json.loads(result.stdout)["suspect_hosts"] == suspects
+
+
+def test_scaling_names_the_versions_within_one_import(crosstalk):
+    texts = [
+        f"# nccl-tests version 2.22.0 nccl-library={code}\n{log_text(ranks)}"
+        for ranks, code in ((2, 22105), (4, 22807))
+    ]
+    assert (
+        "versions.nccl (2.21.5, 2.28.7)"
+        in crosstalk("scaling", imported(crosstalk, "two", "".join(texts))).stdout
+    )
+    assert "versions.nccl" not in crosstalk("scaling", imported(crosstalk, "one", texts[0])).stdout

@@ -6,6 +6,7 @@
 #include <rapidcheck.h>
 
 #include <fstream>
+#include <ranges>
 
 #include "analysis/import/archive.hpp"
 #include "analysis/summary/summary.hpp"
@@ -95,6 +96,47 @@ TEST_F(ImportTest, KeepsFiguresAsMeansWithTheSizesThatWereAskedFor) {
   EXPECT_EQ(rows[1].label, "kind=all_gather size=32B in_place=true");
   EXPECT_THAT(rows, Each(AllOf(Field(&SummaryRow::samples, 0), Field(&SummaryRow::p50_us, std::nullopt),
                                Field(&SummaryRow::ranks, 3), Field(&SummaryRow::backend, "imported"))));
+}
+
+TEST_F(ImportTest, PassesOverTagsWithinARow) {
+  for (const std::string_view tag :
+       {"[0] ", "[1,0]<stdout>: ", "[0] a:1:2 [0] NCCL INFO 1 2 3 4\n[0] ",
+        "[2025-06-01 10:00:00] a:1:2 [0] NCCL INFO x\n", "[1699.5] [a:1 :0] ucp_ep.c:1 UCX WARN x\n"}) {
+    const auto rows = rows_of(pair_log(
+        fmt::format("1000000 250000 float sum -1{0} 100.00 10.00 10.00 0{0} 125.00 8.00 8.00 0\n", tag)));
+    expect_figures(rows.at(0), 100, 10, 10);
+    expect_figures(rows.at(1), 125, 8, 8);
+  }
+}
+
+TEST_F(ImportTest, RefusesCopiesThatPrintedAtOnce) {
+  expect_refusal(start("all_reduce") + pair_log(row) + std::string(row) + std::string(footer),
+                 "the test of line 5 ends twice");
+}
+
+TEST_F(ImportTest, NamesASplitByTheGroupsOfItsProcesses) {
+  const auto label = [&](std::string_view groups, int gpus = 1) {
+    std::string text = fmt::format("# Collective test starting: reduce_perf\n# nThread 1 nGpus {}\n", gpus);
+    for (const auto [rank, group] : std::views::enumerate(groups))
+      text += replaced(gpu_line(static_cast<int>(rank), "a"), "Group 0", fmt::format("Group {}", group));
+    return rows_of(fmt::format("{}{}{}{}", text, header, row, footer)).at(0).label;
+  };
+  EXPECT_THAT(label("3333"), Not(HasSubstr("split")));
+  EXPECT_THAT(label("000111"), HasSubstr(" split=div3 "));
+  EXPECT_THAT(label("11335577"), HasSubstr(" split=div2 "));
+  EXPECT_THAT(label("0123"), HasSubstr(" split=div1 "));
+  EXPECT_THAT(label("0120120"), HasSubstr(" split=mod3 "));
+  EXPECT_THAT(label("00220022"), HasSubstr(" split=and0x2 "));
+  EXPECT_THAT(label("00110011", 2), HasSubstr(" split=mod2 "));
+}
+
+TEST_F(ImportTest, NamesTheTestsOfALogByLineWhereTheyDifferUnseen) {
+  const std::string elsewhere = fmt::format("{}{}{}", start("all_reduce", "c", "d"), row, footer);
+  const auto rows = rows_of(pair_log(row) + elsewhere + pair_log(row));
+  EXPECT_THAT(rows.at(0).label, HasSubstr("log=a.log:1 "));
+  EXPECT_THAT(rows.at(2).label, HasSubstr("log=a.log:7 "));
+  EXPECT_EQ(rows.at(4).label, rows.at(0).label);
+  EXPECT_THAT(rows_of(pair_log(row) + pair_log(row)).at(2).label, Not(HasSubstr("log=")));
 }
 
 TEST_F(ImportTest, JoinsARowThatNcclInterruptedAndFailsOnlyTheWrongHalf) {

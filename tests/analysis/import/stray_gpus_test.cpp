@@ -113,13 +113,47 @@ TEST(StrayGpus, OnlyLogsWithSeveralReadingsAreRefused) {
 TEST(StrayGpus, AFailureStaysWithItsTest) {
   const std::string error = "b: Test NCCL failure common.cu:1 'x'\n";
   const std::string passes = first("ab", "reduce");
-  const std::string dies = "# nThread 1 nGpus 1\n" + gpu_line(0, "c") + error;
+  const std::string dies = "# nThread 1 nGpus 1\n" + gpu_line(0, "c") + "d" + error.substr(1);
   EXPECT_THAT(hosts_in(passes + dies + gpu_line(1, "b") + gpu_line(1, "d")), ElementsAre("ab", "cd"));
 
   const auto tests = read_log(passes + passes + gpu_line(1, "b") + error + gpu_line(1, "b"), "log");
   ASSERT_EQ(tests.size(), 2);
   EXPECT_THAT(tests[0].failure, HasSubstr("NCCL failure"));
   EXPECT_EQ(tests[1].failure, "");
+}
+
+TEST(StrayGpus, RankZerosOutputNeedNotComeFirst) {
+  const std::string own = first("abc", "reduce") + first("def", "reduce");
+  const std::string second = gpu_line(1, "b") + gpu_line(1, "e");
+  const std::string third = gpu_line(2, "c") + gpu_line(2, "f");
+  EXPECT_THAT(hosts_in(second + own + third), ElementsAre("abc", "def"));
+  EXPECT_THAT(hosts_in(third + second + own), ElementsAre("abc", "def"));
+}
+
+TEST(StrayGpus, ATestThatHangsInItsListTakesNoEarlierTestsLine) {
+  const std::string hangs = "# nThread 1 nGpus 1\n" + gpu_line(0, "c");
+  const auto tests = read_log(first("ab", "all_reduce") + hangs + gpu_line(1, "b") + gpu_line(1, "d"), "log");
+  ASSERT_EQ(tests.size(), 2);
+  EXPECT_EQ(tests[0].gpus.at(1).host, "b");
+  EXPECT_EQ(tests[1].gpus.at(1).host, "d");
+}
+
+TEST(StrayGpus, WhatAProcessSaysBeforeTheBannerIsOfTheTestThatFollows) {
+  const std::string version = "b:1:1 [0] NCCL INFO NCCL version 2.27.3+cuda12.9\n";
+  const std::string passes = first("ab", "all_reduce");
+  auto tests = read_log(gpu_line(1, "b") + version + passes, "log");
+  ASSERT_EQ(tests.size(), 1);
+  EXPECT_EQ(tests[0].versions["nccl"], "2.27.3");
+
+  const std::string error = "d: Test CUDA failure util.cu:1 'no device'\n";
+  const std::string dies = "# nThread 1 nGpus 1\n" + gpu_line(0, "c");
+  EXPECT_THAT(hosts_in(error + dies), ElementsAre("cd"));
+  tests = read_log(gpu_line(1, "b") + passes + error + dies, "log");
+  ASSERT_EQ(tests.size(), 2);
+  EXPECT_EQ(tests[0].failure, "");
+  EXPECT_THAT(tests[1].failure, HasSubstr("no device"));
+  EXPECT_THAT(read_log(passes + error, "log").at(0).failure, HasSubstr("no device"));
+  EXPECT_THAT(hosts_in(gpu_line(1, "d") + error), ElementsAre("d"));
 }
 
 }  // namespace
