@@ -38,11 +38,18 @@ def cost_rows(build: Path) -> list[Row]:
     us = {name: f"{value / 1000:.3f} us" for name, value in ns.items()}
     rows = [
         (
-            "Device time added by tracing a kernel",
+            "Device time added by tracing a kernel that waits",
             us["stamps added"],
             f"CUPTI {us['cupti added']}; event pair {us['event pair added']}",
             "half of CUPTI's",
             ns["stamps added"] <= ns["cupti added"] / 2,
+        ),
+        (
+            f"The same for a triad of {us['triad']}",
+            us["stamps added to triad"],
+            f"CUPTI {us['cupti added to triad']}",
+            "half of CUPTI's",
+            ns["stamps added to triad"] <= ns["cupti added to triad"] / 2,
         ),
         (
             "Host time per op, while tracing",

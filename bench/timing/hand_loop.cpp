@@ -2,6 +2,7 @@
 
 #include <cupti.h>
 
+#include <optional>
 #include <vector>
 
 #include "core/error.hpp"
@@ -25,8 +26,9 @@ void launch_wait([[maybe_unused]] const HandLoop& loop, [[maybe_unused]] cudaStr
 #endif
 }
 
-/// CUPTI at its cheapest: records of kernels and nothing else, which are thrown away.
-void record_kernels() {
+}  // namespace
+
+CuptiRecords::CuptiRecords() {
   const auto give = [](std::uint8_t** buffer, std::size_t* size, std::size_t* most) {
     *size = 1 << 22;
     *buffer = new std::uint8_t[*size];
@@ -41,7 +43,7 @@ void record_kernels() {
   }
 }
 
-}  // namespace
+CuptiRecords::~CuptiRecords() { cuptiFinalize(); }
 
 LoopTimes time_hand_loop(const HandLoop& loop, int batches) {
   const auto gpu = device::open_device(device::Backend::cuda, 0);
@@ -54,7 +56,8 @@ LoopTimes time_hand_loop(const HandLoop& loop, int batches) {
   for (auto& event : events) CROSSTALK_CUDA_CALL(cudaEventCreate, event.out());
   launch_wait(loop, stream);
   lane->synchronize();
-  if (loop.timer == HandLoop::Timer::cupti) record_kernels();
+  std::optional<CuptiRecords> records;
+  if (loop.timer == HandLoop::Timer::cupti) records.emplace();
 
   std::vector<double> on_device;
   std::vector<double> on_host;
@@ -78,7 +81,6 @@ LoopTimes time_hand_loop(const HandLoop& loop, int batches) {
     on_device.push_back(milliseconds * 1e6 / loop.launches);
   }
   CROSSTALK_CUDA_CALL(cudaGetLastError);
-  if (loop.timer == HandLoop::Timer::cupti) cuptiFinalize();
   return {median(on_device), median(on_host)};
 }
 

@@ -1,8 +1,15 @@
 #pragma once
 
 #include "core/clock.hpp"
+#include "core/handle.hpp"
 
 namespace crosstalk::bench {
+
+/// While it lives, CUPTI runs at its cheapest: records of kernels and nothing else, which are thrown away.
+struct CuptiRecords : Pinned {
+  CuptiRecords();
+  ~CuptiRecords();
+};
 
 /// What a CUDA programmer would write without Crosstalk: a loop that launches a kernel which waits.
 struct HandLoop {

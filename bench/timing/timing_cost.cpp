@@ -30,17 +30,22 @@ class Bystander final : public run::Supervisor {
   bool between_batches() override { return false; }
 };
 
-/// Measures the hand-written loop's kernel with the executor. Only a gated loop has its batch length fixed.
-trace::Rows measure(run::Executor& executor, const HandLoop& loop) {
+/// Measures one op, given by its `keys`. Only a gated loop has its batch length fixed.
+trace::Rows measure(run::Executor& executor, const std::string& keys, const HandLoop& loop) {
   const std::string text = fmt::format(
-      "format = 1\ntitle = 'wait'\nop = [{{name = 'wait', kind = 'spin', lane = 'a', duration = '{}ns', "
-      "blocks = {}}}]\n"
+      "format = 1\ntitle = 'cost'\nop = [{{name = 'op', lane = 'a', {}}}]\n"
       "[lane.a]\nstream = 'legacy'\n[measure]\ngate = {}\nbatch = {}\nsamples = {}\n",
-      loop.kernel.count(), loop.blocks, loop.gated, loop.gated ? loop.launches : 0,
-      loop.gated ? loop.launches * batches : 100);
+      keys, loop.gated, loop.gated ? loop.launches : 0, loop.gated ? loop.launches * batches : 100);
   const plan::Plan plan =
-      plan::make_plan(scenario::read({"wait", "wait.toml", text}, {ops::schemas(), {}}), 1);
+      plan::make_plan(scenario::read({"cost", "cost.toml", text}, {ops::schemas(), {}}), 1);
   return executor.measure(plan.points.front(), 0, 0).value();
+}
+
+/// The hand-written loop's kernel.
+trace::Rows measure(run::Executor& executor, const HandLoop& loop) {
+  return measure(
+      executor,
+      fmt::format("kind = 'spin', duration = '{}ns', blocks = {}", loop.kernel.count(), loop.blocks), loop);
 }
 
 double batch_median(const trace::Rows& rows, int traced) {
@@ -59,6 +64,25 @@ double host_median(const trace::Rows& rows, std::size_t launches) {
     times.push_back(static_cast<double>(span) / static_cast<double>(launches - 1));
   }
   return median(times);
+}
+
+struct TriadTimes {
+  double quiet_ns = 0;
+  double traced_ns = 0;
+};
+
+/// Means over triads of one to two blocks for each SM. Unlike a kernel that only waits, they end with writes
+/// of their own, beside which a timer's can travel.
+TriadTimes time_triads(run::Executor& executor, int sms) {
+  TriadTimes times;
+  for (int step = 0; step < lengths; ++step) {
+    const int blocks = sms + (step * sms / lengths);
+    const trace::Rows rows =
+        measure(executor, fmt::format("kind = 'triad', size = '{}KiB'", 16 * blocks), {.gated = true});
+    times.quiet_ns += batch_median(rows, 0) / lengths;
+    times.traced_ns += batch_median(rows, 1) / lengths;
+  }
+  return times;
 }
 
 Figures compare(run::Executor& executor, int sms) {
@@ -100,8 +124,13 @@ Figures compare(run::Executor& executor, int sms) {
       figures[fmt::format("hand {} us", kernel.count())].push_back(time_hand_loop(loop, 5).device_ns);
     }
   }
+  const TriadTimes triads = time_triads(executor, sms);
+  figures["triad"].push_back(triads.quiet_ns);
+  figures["stamps added to triad"].push_back(triads.traced_ns - triads.quiet_ns);
   // Last, so that it cannot leave a mark on the others.
   figures["cupti added"].push_back(added_by(HandLoop::Timer::cupti));
+  const CuptiRecords records;
+  figures["cupti added to triad"].push_back(time_triads(executor, sms).quiet_ns - triads.quiet_ns);
   return figures;
 }
 
