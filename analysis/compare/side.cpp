@@ -44,13 +44,17 @@ std::array<std::string, 3> issue_methods(const json& settings, const json& args)
           fmt::format("chunks={}", args.value("chunks", 1))};
 }
 
-/// How far the next member of rank 0's group is. With the group's size, that tells neighbours from rails,
-/// however a split is spelt.
-int stride_of(const Split& split) {
-  constexpr int farthest = 1 << 16;
-  int rank = 1;
-  while (rank < farthest && split.colour(rank, 0) != split.colour(0, 0)) ++rank;
-  return rank;
+/// The last device of the first group, or 0 if there is one group. With the group's size, that tells
+/// neighbours from rails, however a split is spelt.
+int reach_of(const Run& run, const json& settings, const json& args, int group_size) {
+  if (run.backend() == "imported") return args.value("reach", 0);
+  const Split split = parse_split(args.value("split", "none"));
+  const int devices = std::max(settings.value("devices", 1), 1);
+  if (split.rule == Split::Rule::none || group_size / devices >= run.world_size()) return 0;
+  int rank = 0;
+  for (int members = 1; members < group_size / devices && rank < run.world_size();)
+    members += split.colour(++rank, 0) == split.colour(0, 0) ? 1 : 0;
+  return (rank * devices) + devices - 1;
 }
 
 /// Keys that match a collective across scenarios and with nccl-tests, whose programs ignore a reduction or a
@@ -62,9 +66,9 @@ void add_collective_keys(const Run& run, const Headline& headline, Subject& subj
   const json settings = json::parse(headline.point->settings);
   // Sizes too small to divide all move nothing, and only what was asked for tells them apart.
   const json bytes = row.bytes > 0 ? json(row.bytes) : json::array({args.value("size", json())});
-  const int stride = row.group_size > 1 ? stride_of(parse_split(args.value("split", "none"))) : 0;
   subject.keys.collective =
-      json::array({row.kind, row.group_size, stride, bytes, args.value("type", "float"), args["in_place"],
+      json::array({row.kind, row.group_size, reach_of(run, settings, args, row.group_size), bytes,
+                   args.value("type", "float"), args["in_place"],
                    takes_reduction(row.kind) ? args.value("reduction", "sum") : "",
                    takes_root(row.kind) ? args.value("root", 0) : 0,
                    settings.value("pacing", "") == "isolated"})
@@ -90,7 +94,9 @@ Methods methods_of(const Run& run, const Headline& headline) {
   const json settings = json::parse(headline.point->settings);
   for (const trace::Op& op : run.ops_of(headline.rows[0].point)) {
     if (op.role != "communication" || !op.variant.empty() || op.device != 0) continue;
-    for (const std::string& method : issue_methods(settings, json::parse(op.args))) add(op.name, method);
+    const json args = json::parse(op.args);
+    for (const std::string& method : issue_methods(settings, args)) add(op.name, method);
+    add(op.name, "split=" + args.value("split", "none"));
   }
   for (const analysis::SummaryRow& row : headline.rows) {
     methods[""].insert("pacing=" + row.pacing);
@@ -126,9 +132,10 @@ Subject subject_of(const Run& run, const Headline& headline, const std::string& 
     subject.whole = subject.keys.issued_collective.empty();
     const json params = json::parse(point.params);
     subject.flags = params.value("flags", "");
+    const std::string what =
+        subject.whole ? subject.kind + params.value("split", "") : subject.keys.issued_collective;
     subject.keys.without_flags =
-        fmt::format("{} {} {} {} {}", subject.whole ? subject.kind : subject.keys.issued_collective,
-                    params.value("split", ""), params.value("size", json()).dump(), headline.ranks, hosts);
+        fmt::format("{} {} {} {}", what, params.value("size", json()).dump(), headline.ranks, hosts);
     subject.keys.exact = fmt::format("{} {}", subject.keys.without_flags, subject.flags);
   } else {
     subject.keys.exact = fmt::format("{} {} {}", point.scenario, parameters.of(point), headline.ranks);

@@ -95,6 +95,7 @@ trace::Op op_of(const Test& test, const Identity& identity, const Outcome& outco
   args.erase("kind");
   args["via"] = test.via;
   args["aggregate"] = test.option("aggregate", 1);
+  if (!identity.split.empty()) args["reach"] = identity.reach;
   if (test.skew) args["skew"] = *test.skew;
   trace::Op op{.name = identity.kind,
                .kind = identity.kind,
@@ -136,16 +137,27 @@ ordered_json joined(const std::map<std::string, std::set<std::string>>& values) 
 }  // namespace
 
 std::vector<int> Archive::seat(const Test& test, int ranks) {
-  std::map<std::pair<std::string, int>, int> seen;
+  // CUDA_VISIBLE_DEVICES numbers any GPU 0. Between hosts, what is compared is the hosts, whichever GPU a job
+  // got.
+  const bool by_address =
+      std::ssize(test.gpus) == ranks && std::ranges::all_of(test.gpus, [&](const auto& gpu) {
+        return !gpu.second.pci.empty() && gpu.second.host == test.gpus.begin()->second.host;
+      });
+  std::map<Name, int> seen;
   std::vector<int> seated;
   // Even a test that died before it listed a GPU needs a file to be recorded in.
   for (int rank = 0; rank < std::max(ranks, 1); ++rank) {
     const auto listed = test.gpus.find(rank);
     const Gpu gpu =
         listed == test.gpus.end() ? Gpu{.host = trace::unknown_host, .device = rank} : listed->second;
-    const auto [entry, added] =
-        rank_of_.try_emplace({gpu.host, gpu.device, seen[{gpu.host, gpu.device}]++}, this->ranks());
-    if (added) gpus_.push_back({gpu.host, gpu.model});
+    const auto key = [&](const Name& name) { return std::pair(name, seen[name]++); };
+    const auto number = key({gpu.host, fmt::format("device {}", gpu.device)});
+    const auto address = key({gpu.host, gpu.pci});
+    const auto [entry, added] = rank_of_.try_emplace(by_address ? address : number, this->ranks());
+    if (added) {
+      rank_of_.try_emplace(by_address ? number : address, this->ranks());
+      gpus_.push_back({gpu.host, gpu.model});
+    }
     Member& member = gpus_[static_cast<std::size_t>(entry->second)];
     member.spans.push_back(spans_.size());
     if (!gpu.pci.empty()) member.pci.insert(gpu.pci);

@@ -4,7 +4,7 @@
 #include <map>
 #include <set>
 #include <string>
-#include <tuple>
+#include <utility>
 #include <vector>
 
 #include "analysis/import/collective.hpp"
@@ -42,6 +42,7 @@ class Archive {
     int group_size = 0;
     std::vector<int> pair;  // the two ranks, if there were just two
   };
+  using Name = std::pair<std::string, std::string>;  // a host, and a device's number or address
   struct Member {
     std::string host;
     std::string model;
@@ -54,9 +55,8 @@ class Archive {
   [[nodiscard]] std::string launch_info(const Member& member) const;
 
   std::vector<Member> gpus_;
-  /// By host, device number, and how many of a test's GPUs had both before: a launcher can make each GPU
-  /// device 0.
-  std::map<std::tuple<std::string, int, int>, int> rank_of_;
+  /// By name, and how many of a test's GPUs had it before: a launcher can make each GPU device 0.
+  std::map<std::pair<Name, int>, int> rank_of_;
   std::vector<Span> spans_;
   std::vector<trace::Point> points_;
   std::vector<trace::Op> ops_;

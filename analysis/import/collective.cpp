@@ -157,22 +157,27 @@ int count_ranks(const Test& test, const Hints& hints, const Identity& listed) {
                                                    listed.ranks));
 }
 
-/// Like NCCL_TESTS_SPLIT, it applies to the ranks of processes. Equal groups get one spelling.
-std::string split_of(const Test& test) {
+/// Like NCCL_TESTS_SPLIT, the rule applies to the ranks of processes. Equal groups get one spelling.
+void describe_split(const Test& test, Identity& identity) {
   const int first = test.gpus.begin()->second.group;
   std::set<std::int64_t> members;  // of the first group
   int mask = 0;
   for (const auto& [rank, gpu] : test.gpus) {
-    if (gpu.group == first) members.insert(rank / test.process_gpus);
     mask |= (gpu.group ^ first) & INT_MAX;
+    if (gpu.group != first) continue;
+    members.insert(rank / test.process_gpus);
+    identity.reach = rank;
   }
-  const std::int64_t last = *members.rbegin();
-  if (last < std::ssize(members)) return fmt::format("div{}", last + 1);
-  const std::int64_t stride = *members.upper_bound(0);
-  const bool strided =
-      stride * (std::ssize(members) - 1) == last &&
-      std::ranges::all_of(members, [&](std::int64_t member) { return member % stride == 0; });
-  return strided ? fmt::format("mod{}", stride) : fmt::format("and{:#x}", mask);
+  const std::int64_t processes = 1 + ((identity.ranks - 1) / test.process_gpus);
+  const std::int64_t stride = members.size() > 1 ? *std::next(members.begin()) : processes;
+  const auto in_step = [&](std::int64_t member) { return member % stride == 0; };
+  if (std::ssize(members) == 1 + ((processes - 1) / stride) && std::ranges::all_of(members, in_step)) {
+    identity.split = fmt::format("mod{}", stride);
+  } else if (*members.rbegin() < std::ssize(members)) {
+    identity.split = fmt::format("div{}", members.size());
+  } else {
+    identity.split = fmt::format("and{:#x}", mask);
+  }
 }
 
 }  // namespace
@@ -221,7 +226,7 @@ Identity identify(const Test& test, const std::string& file, const Hints& hints)
     const auto others =
         std::ranges::count_if(test.gpus, [&](const auto& gpu) { return gpu.second.group != first; });
     identity.group_size = identity.ranks - static_cast<int>(others);
-    if (others > 0) identity.split = split_of(test);
+    if (others > 0) describe_split(test, identity);
   }
   if (identity.kind.empty()) choose_kind(test, file, hints, identity);
   if (test.results.empty() || identity.group_size < identity.ranks) return identity;

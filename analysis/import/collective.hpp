@@ -22,6 +22,7 @@ struct Identity {
   int group_size = 0;  // ranks that communicate; 0 only for a test that has no results
   int ranks = 0;       // of all groups
   std::string split;   // the rule that gives its groups, as "mod8"; empty if there is one group
+  int reach = 0;       // of a split: the last rank of the first group
   std::string note;    // for the user, if something was deduced from the figures
 };
 

@@ -75,13 +75,21 @@ Words figures_in(Words line) {
 /// Lists and errors differ in whether they give a host's domain.
 std::string_view short_host(std::string_view host) { return host.substr(0, host.find('.')); }
 
+bool lists(const Test& test, std::string_view host) {
+  return std::ranges::any_of(
+      test.gpus, [&](const auto& gpu) { return short_host(gpu.second.host) == short_host(host); });
+}
+
+/// Empty if the test's error names none.
+std::string_view failing_host(const Test& test) {
+  const std::size_t end = test.failure.find(": Test ");
+  return std::string_view(test.failure).substr(0, end == nowhere ? 0 : end);
+}
+
 /// A process that fails before it has a GPU is named by its error alone.
 void list_failing_host(Test& test) {
-  const std::size_t end = test.failure.find(": Test ");
-  if (!test.results.empty() || end == 0 || end == nowhere) return;
-  const std::string host = test.failure.substr(0, end);
-  const auto is_there = [&](const auto& gpu) { return short_host(gpu.second.host) == short_host(host); };
-  if (std::ranges::any_of(test.gpus, is_there)) return;
+  const std::string host(failing_host(test));
+  if (!test.results.empty() || host.empty() || lists(test, host)) return;
   int rank = 0;
   while (test.gpus.contains(rank)) ++rank;
   test.gpus[rank] = {.group = test.gpus.empty() ? 0 : test.gpus.begin()->second.group, .host = host};
@@ -293,6 +301,7 @@ class TextReader {
     for (int i = 0; i < numbers; ++i) text = text.substr(0, text.rfind(':'));
     // The host may touch the last word of a row. Where it is unknown, that word can only be a number.
     const std::size_t word = text.find_last_of(" \t:") + 1;
+    if (!table_ || words_of(text).size() < 3) return text.substr(0, word);
     for (std::size_t begin = word; begin < text.size(); ++begin) {
       if (hosts_.contains(text.substr(begin))) return text.substr(0, begin);
     }
@@ -304,25 +313,35 @@ class TextReader {
     if (strays_.fail(tests_.size(), message)) return;
     const bool between =
         tests_.empty() || (tests_.back().failed_checks == 0 && tests_.back().failure.empty());
-    keep_first(between ? errors_before_[tests_.size()] : tests_.back().failure, message);
+    if (!between) return keep_first(tests_.back().failure, message);
+    errors_before_.try_emplace(tests_.size(), Test{.line = number_, .failure = std::string(message)});
   }
 
-  /// A process can fail before rank 0 has begun their test, which then does not finish.
+  /// An error between tests is of the next if that breaks off with no error of its own, since a process can
+  /// fail before rank 0 has begun. Otherwise it is of the previous, if that had its host, or of a test that
+  /// printed no more.
   void settle_errors() {
-    for (const auto& [next, error] : errors_before_) {
-      if (next < tests_.size() && !tests_[next].failed_checks) {
-        tests_[next].failure = error;
-      } else if (next > 0) {
-        keep_first(tests_[next - 1].failure, error);
+    if (tests_.empty()) return;
+    std::vector<Test> silent;
+    for (auto& [next, error] : errors_before_) {
+      const std::string_view host = failing_host(error);
+      if (next < tests_.size() && !tests_[next].failed_checks && tests_[next].failure.empty()) {
+        tests_[next].failure = error.failure;
+      } else if (next > 0 && (host.empty() || lists(tests_[next - 1], host))) {
+        keep_first(tests_[next - 1].failure, error.failure);
+      } else {
+        silent.push_back(std::move(error));
       }
     }
+    tests_.append_range(silent);
+    std::ranges::stable_sort(tests_, {}, &Test::line);
   }
 
   std::vector<Test> tests_;
   StrayGpus strays_;
-  std::map<std::size_t, std::string> errors_before_;  // by the test that follows them
-  std::string early_version_;                         // of NCCL, from before the first test
-  std::size_t second_footer_ = 0;                     // the line of a test that has one
+  std::map<std::size_t, Test> errors_before_;  // by the test that follows them
+  std::string early_version_;                  // of NCCL, from before the first test
+  std::size_t second_footer_ = 0;              // the line of a test that has one
   Part part_ = Part::version;
   bool recounting_ = false;  // the list has begun again from 0, as when each group counts for itself
   std::optional<Table> table_;

@@ -361,7 +361,7 @@ Study study(std::span<const Run> runs, const Options& options) {
     for (const std::string& warning : run.warnings())
       warnings.push_back(run.folder().string() + ": " + warning);
     if (const auto mixed = mixed_versions(run); !mixed.empty()) {
-      warnings.push_back(fmt::format("The logs of {} share curves and fits, though they differ in {}.",
+      warnings.push_back(fmt::format("The logs of {} differ in {}, which keeps no curves or fits apart.",
                                      run.folder().string(), fmt::join(mixed, " and ")));
     }
     try {

@@ -219,6 +219,10 @@ def test_tests_with_other_splits_are_not_launches_of_one(crosstalk):
     imported(crosstalk, "node", node)
     imported(crosstalk, "rail", split_log(lambda rank: rank % 2))
     assert "share no point" in crosstalk("compare", "node", "rail", status=2).stderr
+    assert (
+        "share no point"
+        in crosstalk("compare", "node", imported(crosstalk, "whole", log_text()), status=2).stderr
+    )
     assert "each stayed on their own host" in crosstalk("diagnose", "node").stdout
     assert "each stayed on their own host" not in crosstalk("diagnose", "rail").stdout
 

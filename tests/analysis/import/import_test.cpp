@@ -124,7 +124,9 @@ TEST_F(ImportTest, NamesASplitByTheGroupsOfItsProcesses) {
   EXPECT_THAT(label("3333"), Not(HasSubstr("split")));
   EXPECT_THAT(label("000111"), HasSubstr(" split=div3 "));
   EXPECT_THAT(label("11335577"), HasSubstr(" split=div2 "));
-  EXPECT_THAT(label("0123"), HasSubstr(" split=div1 "));
+  EXPECT_THAT(label("0123"), HasSubstr(" split=mod4 "));
+  EXPECT_THAT(label("0011", 2), HasSubstr(" split=mod2 "));
+  EXPECT_THAT(label("01014545"), HasSubstr(" split=and0x5 "));
   EXPECT_THAT(label("0120120"), HasSubstr(" split=mod3 "));
   EXPECT_THAT(label("00220022"), HasSubstr(" split=and0x2 "));
   EXPECT_THAT(label("00110011", 2), HasSubstr(" split=mod2 "));
@@ -137,6 +139,18 @@ TEST_F(ImportTest, NamesTheTestsOfALogByLineWhereTheyDifferUnseen) {
   EXPECT_THAT(rows.at(2).label, HasSubstr("log=a.log:7 "));
   EXPECT_EQ(rows.at(4).label, rows.at(0).label);
   EXPECT_THAT(rows_of(pair_log(row) + pair_log(row)).at(2).label, Not(HasSubstr("log=")));
+}
+
+TEST_F(ImportTest, TellsTheGpusOfOneHostApartByAddress) {
+  const auto on = [](std::string_view first, std::string_view second) {
+    const std::string text = replaced(replaced(start("all_reduce", "a", "a"), "0x00", first), "0 [0x00]",
+                                      fmt::format("1 [{}]", second));
+    return fmt::format("{}{}{}", text, row, footer);
+  };
+  const analysis::Run run = run_of(save("a.log", on("0x1", "0x2") + on("0x2", "0x3") + on("0x3", "0x1")));
+  EXPECT_EQ(run.world_size(), 3);
+  EXPECT_THAT(run.points().at(2).label, HasSubstr("log=a.log:7 "));
+  EXPECT_EQ(run_of(save("b.log", pair_log(row) + replaced(pair_log(row), "0x00", "0x01"))).world_size(), 2);
 }
 
 TEST_F(ImportTest, JoinsARowThatNcclInterruptedAndFailsOnlyTheWrongHalf) {

@@ -152,8 +152,22 @@ TEST(StrayGpus, WhatAProcessSaysBeforeTheBannerIsOfTheTestThatFollows) {
   ASSERT_EQ(tests.size(), 2);
   EXPECT_EQ(tests[0].failure, "");
   EXPECT_THAT(tests[1].failure, HasSubstr("no device"));
-  EXPECT_THAT(read_log(passes + error, "log").at(0).failure, HasSubstr("no device"));
   EXPECT_THAT(hosts_in(gpu_line(1, "d") + error), ElementsAre("d"));
+}
+
+TEST(StrayGpus, AnErrorBetweenTestsIsNeitherLostNorGivenToOtherHosts) {
+  const auto error = [](const std::string& host) { return host + ": Test CUDA failure util.cu:1 'x'\n"; };
+  const auto failures = [](const std::string& text) {
+    std::vector<std::string> hosts;
+    for (const auto& test : read_log(text, "log"))
+      hosts.push_back(test.failure.substr(0, test.failure.find(':')));
+    return hosts;
+  };
+  const std::string passes = first("a", "reduce");
+  const std::string dies = "# nThread 1 nGpus 1\n" + gpu_line(0, "c") + error("c");
+  EXPECT_THAT(failures(passes + error("a") + dies), ElementsAre("a", "c"));
+  EXPECT_THAT(failures(passes + error("ba") + dies), ElementsAre("", "ba", "c"));
+  EXPECT_THAT(failures(error("3f2a") + passes), ElementsAre("3f2a", ""));
 }
 
 }  // namespace
