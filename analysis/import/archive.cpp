@@ -137,8 +137,7 @@ ordered_json joined(const std::map<std::string, std::set<std::string>>& values) 
 }  // namespace
 
 std::vector<int> Archive::seat(const Test& test, int ranks) {
-  // CUDA_VISIBLE_DEVICES numbers any GPU 0. Between hosts, what is compared is the hosts, whichever GPU a job
-  // got.
+  // CUDA_VISIBLE_DEVICES can make any GPU device 0. Tests between hosts are about the hosts.
   const bool by_address =
       std::ssize(test.gpus) == ranks && std::ranges::all_of(test.gpus, [&](const auto& gpu) {
         return !gpu.second.pci.empty() && gpu.second.host == test.gpus.begin()->second.host;

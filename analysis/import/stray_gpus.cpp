@@ -106,8 +106,7 @@ void StrayGpus::take_back(std::span<Test> tests) {
   }
 }
 
-/// Lines before the first test are early ones of it, unless whole outputs were joined with rank 0's among
-/// them.
+/// Lines before the first test are early ones of it, unless whole outputs were joined in any order.
 void StrayGpus::place_leading_lines(std::size_t tests) {
   if (!before_.contains(0)) return;
   const bool several =

@@ -4,12 +4,12 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <map>
 #include <set>
 #include <utility>
 
 #include "analysis/import/flags.hpp"
 #include "analysis/import/log.hpp"
+#include "analysis/import/stray_errors.hpp"
 #include "analysis/import/stray_gpus.hpp"
 #include "analysis/import/table.hpp"
 #include "core/error.hpp"
@@ -72,29 +72,6 @@ Words figures_in(Words line) {
   return rest.size() >= 4 && read_figure(rest[1]) && read_figure(rest[2]) ? rest : Words();
 }
 
-/// Lists and errors differ in whether they give a host's domain.
-std::string_view short_host(std::string_view host) { return host.substr(0, host.find('.')); }
-
-bool lists(const Test& test, std::string_view host) {
-  return std::ranges::any_of(
-      test.gpus, [&](const auto& gpu) { return short_host(gpu.second.host) == short_host(host); });
-}
-
-/// Empty if the test's error names none.
-std::string_view failing_host(const Test& test) {
-  const std::size_t end = test.failure.find(": Test ");
-  return std::string_view(test.failure).substr(0, end == nowhere ? 0 : end);
-}
-
-/// A process that fails before it has a GPU is named by its error alone.
-void list_failing_host(Test& test) {
-  const std::string host(failing_host(test));
-  if (!test.results.empty() || host.empty() || lists(test, host)) return;
-  int rank = 0;
-  while (test.gpus.contains(rank)) ++rank;
-  test.gpus[rank] = {.group = test.gpus.empty() ? 0 : test.gpus.begin()->second.group, .host = host};
-}
-
 class TextReader {
  public:
   void read(std::string_view line, std::size_t number) {
@@ -117,8 +94,7 @@ class TextReader {
     if (tests_.empty() && strays_.failed()) test_with(Part::gpus);
     if (part_ == Part::gpus) strays_.take_back(tests_);
     strays_.settle_all(tests_);
-    settle_errors();
-    std::ranges::for_each(tests_, list_failing_host);
+    settle_errors(errors_, tests_);
     return std::move(tests_);
   }
 
@@ -258,8 +234,8 @@ class TextReader {
   /// Adds the words before a bracket, with which tags and time stamps start, and returns those after it.
   Words add_to_row(Words piece) {
     for (; !piece.empty(); piece = piece.subspan(1)) {
-      const std::size_t bracket =
-          row_.empty() ? nowhere : piece[0].find('[');  // its own tag may touch the size
+      // The row's own tag may touch its size.
+      const std::size_t bracket = row_.empty() ? nowhere : piece[0].find('[');
       if (bracket > 0) row_.push_back(piece[0].substr(0, bracket));
       if (bracket != nowhere) return piece.subspan(1);
     }
@@ -314,34 +290,14 @@ class TextReader {
     const bool between =
         tests_.empty() || (tests_.back().failed_checks == 0 && tests_.back().failure.empty());
     if (!between) return keep_first(tests_.back().failure, message);
-    errors_before_.try_emplace(tests_.size(), Test{.line = number_, .failure = std::string(message)});
-  }
-
-  /// An error between tests is of the next if that breaks off with no error of its own, since a process can
-  /// fail before rank 0 has begun. Otherwise it is of the previous, if that had its host, or of a test that
-  /// printed no more.
-  void settle_errors() {
-    if (tests_.empty()) return;
-    std::vector<Test> silent;
-    for (auto& [next, error] : errors_before_) {
-      const std::string_view host = failing_host(error);
-      if (next < tests_.size() && !tests_[next].failed_checks && tests_[next].failure.empty()) {
-        tests_[next].failure = error.failure;
-      } else if (next > 0 && (host.empty() || lists(tests_[next - 1], host))) {
-        keep_first(tests_[next - 1].failure, error.failure);
-      } else {
-        silent.push_back(std::move(error));
-      }
-    }
-    tests_.append_range(silent);
-    std::ranges::stable_sort(tests_, {}, &Test::line);
+    errors_.try_emplace(tests_.size(), Test{.line = number_, .failure = std::string(message)});
   }
 
   std::vector<Test> tests_;
   StrayGpus strays_;
-  std::map<std::size_t, Test> errors_before_;  // by the test that follows them
-  std::string early_version_;                  // of NCCL, from before the first test
-  std::size_t second_footer_ = 0;              // the line of a test that has one
+  StrayErrors errors_;
+  std::string early_version_;      // of NCCL, from before the first test
+  std::size_t second_footer_ = 0;  // the line of a test that has one
   Part part_ = Part::version;
   bool recounting_ = false;  // the list has begun again from 0, as when each group counts for itself
   std::optional<Table> table_;

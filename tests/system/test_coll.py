@@ -186,6 +186,17 @@ def test_a_skewed_run_is_the_partner_of_its_own_log(crosstalk, tmp_path):
     assert points[0]["change"] == pytest.approx(0, abs=0.01)
 
 
+@pytest.mark.parametrize(("split", "ranks", "gpus"), [("AND 1", 4, 1), ("OR 1", 3, 1), ("DIV 1", 2, 2)])
+def test_a_split_run_is_the_partner_of_its_own_log(crosstalk, tmp_path, split, ranks, gpus):
+    words = ("coll", "all_gather", "-b", "4K", "-e", "4K", "-g", gpus, "--output", "run", *QUICK)
+    (tmp_path / "split.log").write_text(
+        crosstalk(*words, ranks=ranks, env={"NCCL_TESTS_SPLIT": split}).stdout
+    )
+    crosstalk("import", "split.log", "-o", "log")
+    points = json.loads(crosstalk("compare", "log", "run", "--format", "json", status=None).stdout)["points"]
+    assert [point["change"] is not None for point in points] == [True, True]
+
+
 def test_even_shares_are_not_the_work_of_nccl_tests_weighted_ones(crosstalk, tmp_path):
     table = crosstalk("coll", "alltoallv", "-b", "4K", "-e", "4K", "--output", "run", *QUICK, ranks=2).stdout
     (tmp_path / "peer.log").write_text("".join(line for line in table.splitlines(True) if "skew" not in line))
