@@ -69,17 +69,17 @@ std::map<std::uint32_t, std::map<int, std::string>> failed_points(const Run& run
   if (failed.empty()) return failed;
   const trace::Range range{failed.begin()->first, failed.rbegin()->first + 1};
   const bool imported = run.backend() == "imported";
-  run.visit({.tables = {"ops/point", "launches/host"}, .points = range, .only_own_ops = imported},
-            [&](RankTrace& rank) {
-              for (const trace::Op& op : rank.ops) {
-                if (!failed.contains(op.point)) continue;
-                const trace::Point& point = run.points()[op.point];
-                if (imported || rank_named_in(point.reason) == rank.header.rank) {
-                  failed[op.point][rank.header.rank] =
-                      host_in_launch(rank, static_cast<std::size_t>(point.launch));
-                }
-              }
-            });
+  const trace::Selection selection{
+      .tables = {"ops/point", "launches/host"}, .points = range, .only_own_ops = imported};
+  run.visit(selection, [&](RankTrace& rank) {
+    for (const trace::Op& op : rank.ops) {
+      if (!failed.contains(op.point)) continue;
+      const trace::Point& point = run.points()[op.point];
+      if (imported || rank_named_in(point.reason) == rank.header.rank) {
+        failed[op.point][rank.header.rank] = host_in_launch(rank, static_cast<std::size_t>(point.launch));
+      }
+    }
+  });
   return failed;
 }
 

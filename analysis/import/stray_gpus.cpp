@@ -82,10 +82,16 @@ void StrayGpus::add(std::size_t next, int rank, const Gpu& gpu) {
   latest_rank_ = rank;
 }
 
+bool StrayGpus::failed() const {
+  using std::views::join;
+  using std::views::values;
+  return std::ranges::any_of(before_ | values | join | values | join,
+                             [](const Line& line) { return !line.failure.empty(); });
+}
+
 bool StrayGpus::fail(std::size_t next, std::string_view message) {
   if (!before_.contains(next)) return false;
   keep_first(before_[next].at(latest_rank_).back().failure, message);
-  failed_ = true;
   return true;
 }
 

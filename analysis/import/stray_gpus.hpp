@@ -23,7 +23,8 @@ class StrayGpus {
 
   /// `next` is the number of tests that have begun.
   void add(std::size_t next, int rank, const Gpu& gpu);
-  [[nodiscard]] bool failed() const { return failed_; }
+  /// Whether an error followed any of the lines that it keeps.
+  [[nodiscard]] bool failed() const;
   /// Notes an error for the test of the latest line. False if no line has come since `next` tests began.
   bool fail(std::size_t next, std::string_view message);
   /// The last test goes on, so the lines since it began are its own.
@@ -39,7 +40,6 @@ class StrayGpus {
 
   std::map<std::size_t, Lines> before_;  // by the test that follows them
   int latest_rank_ = 0;
-  bool failed_ = false;
   bool mixed_ = false;  // a line came before the end of its test
 };
 
