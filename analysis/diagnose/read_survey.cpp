@@ -195,8 +195,7 @@ class RunSurvey {
       const std::uint32_t row = run_->op_rows(op.point).begin;
       const auto batches = std::ranges::equal_range(rank.batches, op.point, {}, &trace::Batch::point);
       if (!places_.contains(row) || batches.empty() || batches.front().iterations == 0) continue;
-      const double mean_ns = static_cast<double>(batches.front().duration_ns) / batches.front().iterations;
-      add_track(rank, op, row, {.start_ns = {0}, .duration_ns = {mean_ns}});
+      add_track(rank, op, row, {.start_ns = {0}, .duration_ns = {batches.front().mean_ns()}});
     }
   }
 

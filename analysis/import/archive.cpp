@@ -50,11 +50,11 @@ bool hosts_work_apart(const Test& test) {
 }
 
 ordered_json settings_of(const Test& test, const Identity& identity) {
-  ordered_json settings{{"pacing", test.option("blocking", 0) == 0 ? "joined" : "isolated"},
-                        {"graph", test.option("graph", 0) > 0},
+  ordered_json settings{{"pacing", test.options.blocking ? "isolated" : "joined"},
+                        {"graph", test.options.graph > 0},
                         {"devices", 1},
                         {"hosts_known", std::ssize(test.gpus) >= identity.ranks},
-                        {"batch", test.option("iterations", 0)},
+                        {"batch", test.options.iterations},
                         {"lanes", {{{"name", "comm"}, {"streams", 1}}}}};
   if (hosts_work_apart(test)) settings["hosts_apart"] = true;
   return settings;
@@ -94,7 +94,7 @@ trace::Op op_of(const Test& test, const Identity& identity, const Outcome& outco
   args.erase("log");
   args.erase("kind");
   args["via"] = test.via;
-  args["aggregate"] = test.option("aggregate", 1);
+  args["aggregate"] = test.options.aggregate;
   if (!identity.split.empty()) args["reach"] = identity.reach;
   if (test.skew) args["skew"] = *test.skew;
   trace::Op op{.name = identity.kind,

@@ -136,10 +136,9 @@ void write_run(const Archive& archive, const fs::path& folder) {
 
 /// Who ran a test and how, as far as its points' parameters do not say.
 std::string circumstances_of(const Test& test) {
-  std::string text = test.via;
+  const Options& options = test.options;
+  std::string text = fmt::format("{} {} {} {}", test.via, options.graph, options.aggregate, options.blocking);
   for (const auto& [rank, gpu] : test.gpus) text += fmt::format(" {} {} {}", gpu.host, gpu.device, gpu.pci);
-  for (const auto& [name, usual] : {std::pair("graph", 0), {"aggregate", 1}, {"blocking", 0}})
-    text += fmt::format(" {}", test.option(name, usual));
   return text;
 }
 

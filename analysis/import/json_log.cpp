@@ -71,15 +71,15 @@ Figure json_figure(const json& value) {
 }
 
 void read_config(const json& config, Test& test) {
-  for (const auto& [key, name] : {std::pair("iterations", "iterations"),
-                                  {"aggregated_iterations", "aggregate"},
-                                  {"graph", "graph"},
-                                  {"minimum_bytes", "first"},
-                                  {"step_factor", "factor"},
-                                  {"step_bytes", "step"}}) {
-    if (config.contains(key)) test.options[name] = whole(config, key);
+  for (const auto& [key, option] : {std::pair("iterations", &Options::iterations),
+                                    {"aggregated_iterations", &Options::aggregate},
+                                    {"graph", &Options::graph},
+                                    {"minimum_bytes", &Options::first},
+                                    {"step_factor", &Options::factor},
+                                    {"step_bytes", &Options::step}}) {
+    if (config.contains(key)) test.options.*option = whole(config, key);
   }
-  if (member(config, "blocking_collectives") == "true") test.options["blocking"] = 1;
+  test.options.blocking = member(config, "blocking_collectives") == "true";
   if (!config.contains("devices")) return;
   // It lists only the first GPU of each process.
   const auto gpus = whole(config, "nthreads", most_ranks) * whole(config, "ngpus", most_ranks);

@@ -57,6 +57,17 @@ struct Gpu {
   std::string model;
 };
 
+/// Each has the value that stands for a log that does not give it.
+struct Options {
+  std::int64_t first = 0;  // size; the next is `factor` times as large, or larger by `step`
+  std::int64_t factor = 0;
+  std::int64_t step = 0;
+  std::int64_t iterations = 0;
+  std::int64_t aggregate = 1;
+  std::int64_t graph = 0;
+  bool blocking = false;
+};
+
 /// One start of one nccl-tests program.
 struct Test {
   std::size_t line = 1;           // where it starts
@@ -66,8 +77,7 @@ struct Test {
   std::map<int, Gpu> gpus;        // by rank; pasted logs lack some or all
   std::int64_t process_gpus = 1;  // how many of them each process has
   int launched_ranks = 0;         // if the launcher's variables tell what the list does not
-  std::map<std::string, std::int64_t>
-      options;                  // first, factor or step, iterations, aggregate, graph, blocking
+  Options options;
   std::set<std::string> flags;  // the others that change what a time means, as "-R2" or "spread:0.5"
   std::optional<double> skew;   // of an alltoallv that is known not to weight its shares by distance
   std::map<std::string, std::string> versions;
@@ -77,10 +87,6 @@ struct Test {
   std::vector<Result> results;
   std::optional<std::int64_t> failed_checks;  // from the footer; none if the test never reached it
   std::string failure;                        // the first error that it reported
-
-  [[nodiscard]] std::int64_t option(const std::string& name, std::int64_t usual) const {
-    return options.contains(name) ? options.at(name) : usual;
-  }
 };
 
 /// The first error is the cause, and later ones follow from it.

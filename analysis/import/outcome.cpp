@@ -92,14 +92,8 @@ class SizeSweep {
  public:
   /// alltoallv rounds twice: the mean share, and then each uneven one.
   SizeSweep(const Test& test, const Identity& identity)
-      : rounding_(std::int64_t{identity.kind == "alltoallv" && !test.skew ? 32 : 16} * identity.group_size) {
-    const auto option = [&](const char* name) {
-      return test.options.contains(name) ? test.options.at(name) : 0;
-    };
-    first_ = option("first");
-    factor_ = option("factor");
-    step_ = option("step");
-  }
+      : rounding_(std::int64_t{identity.kind == "alltoallv" && !test.skew ? 32 : 16} * identity.group_size),
+        options_(test.options) {}
 
   std::int64_t requested(const Result& result) {
     const bool same_sweep = previous_ != nullptr && previous_->type == result.type &&
@@ -123,17 +117,16 @@ class SizeSweep {
   /// The first size of the sweep from `least` on, if it can have been rounded down to `size`.
   [[nodiscard]] std::optional<std::int64_t> rounds_to(std::int64_t size, std::int64_t least) const {
     least = std::max(least, size);
-    if (first_ <= 0 || least > huge || step_ > huge || factor_ > 4096) return {};
-    std::int64_t found = first_;
-    while (factor_ > 1 && found < least) found *= factor_;
-    if (step_ > 0 && found < least) found += (least - found + step_ - 1) / step_ * step_;
+    if (options_.first <= 0 || least > huge || options_.step > huge || options_.factor > 4096) return {};
+    std::int64_t found = options_.first;
+    while (options_.factor > 1 && found < least) found *= options_.factor;
+    if (options_.step > 0 && found < least)
+      found += (least - found + options_.step - 1) / options_.step * options_.step;
     return found >= least && found - size < rounding_ ? std::optional(found) : std::nullopt;
   }
 
   std::int64_t rounding_;
-  std::int64_t first_ = 0;
-  std::int64_t factor_ = 0;
-  std::int64_t step_ = 0;
+  Options options_;
   std::int64_t last_ = 0;
   const Result* previous_ = nullptr;
 };

@@ -129,7 +129,7 @@ class TextReader {
     } else if (words[0] == "nThread") {
       read_options(text);
     } else if ((text.starts_with("Blocking Enabled") || text.starts_with("Isolated:")) && !tests_.empty()) {
-      tests_.back().options["blocking"] = 1;
+      tests_.back().options.blocking = true;
       if (text.contains("no barrier")) add_flag(tests_.back(), 'z', 2);
       if (text.contains("excludes barrier")) add_flag(tests_.back(), 'z', 3);
     } else if (const auto skew = after(text, "Shares have a skew of"); skew && !tests_.empty()) {
@@ -170,15 +170,15 @@ class TextReader {
     };
     test.process_gpus = count("nThread") * count("nGpus");
     auto& options = test.options;
-    if (const auto value = number_after(text, "minBytes")) options["first"] = *value;
+    if (const auto value = number_after(text, "minBytes")) options.first = *value;
     const std::string_view step = first_word(after(text, "step:").value_or(""));
     if (const auto value = read_integer<std::int64_t>(step.substr(0, step.find('(')))) {
-      options[step.ends_with("(factor)") ? "factor" : "step"] = *value;
+      (step.ends_with("(factor)") ? options.factor : options.step) = *value;
     }
     const std::string_view timed = after(text, "warmup iters:").value_or("");
-    if (const auto value = number_after(timed, "iters:")) options["iterations"] = *value;
-    if (const auto value = number_after(timed, "agg iters:")) options["aggregate"] = *value;
-    if (const auto value = number_after(timed, "graph:")) options["graph"] = *value;
+    if (const auto value = number_after(timed, "iters:")) options.iterations = *value;
+    if (const auto value = number_after(timed, "agg iters:")) options.aggregate = *value;
+    if (const auto value = number_after(timed, "graph:")) options.graph = *value;
   }
 
   bool read_footer(std::string_view text) {

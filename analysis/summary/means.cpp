@@ -27,8 +27,7 @@ void add_means(const Run& run, const trace::Part& rows, trace::Range points, std
     op.op.group_size = own.group_size;
     for (const trace::Batch& batch :
          std::ranges::equal_range(rows.batches, own.point, {}, &trace::Batch::point)) {
-      if (batch.iterations > 0)
-        op.quiet_ns.push_back(static_cast<double>(batch.duration_ns) / batch.iterations);
+      if (batch.iterations > 0) op.quiet_ns.push_back(batch.mean_ns());
     }
     samples.variants = {{.quiet_ns = op.quiet_ns}};
     samples.ops = {std::move(op)};

@@ -94,7 +94,7 @@ LinkEnd link_end(const Timeline& timeline, const Track& track) {
   if (std::ranges::count_if(timeline.tracks, &Track::together) == 1) {
     for (const trace::Batch& batch : timeline.batches) {
       if (batch.traced == 0 && batch.iterations > 0) {
-        times.push_back(static_cast<double>(batch.duration_ns) / batch.iterations);
+        times.push_back(batch.mean_ns());
       }
     }
   }

@@ -101,6 +101,9 @@ struct Batch {
   std::uint32_t iterations = 0;
   std::int64_t start_ns = 0;
   std::int64_t duration_ns = 0;
+
+  /// Of a batch that has iterations.
+  [[nodiscard]] double mean_ns() const { return static_cast<double>(duration_ns) / iterations; }
 };
 
 /// What one issuing thread did over all the traced batches of a variant.
