@@ -253,8 +253,9 @@ Comparison compare_runs(std::span<const Run> base, std::span<const Run> next, do
   require_distinct(base);
   require_distinct(next);
   const SharedParameters parameters(base, next);
-  const std::vector<Subject> before = subjects(base, parameters);
-  const std::vector<Subject> after = subjects(next, parameters);
+  const auto sides = subjects(base, next, parameters);
+  const std::vector<Subject>& before = sides[0];
+  const std::vector<Subject>& after = sides[1];
   const std::vector<const Subject*> partner = partners(before, after);
 
   Comparison comparison{.tolerance = tolerance, .caveats = notes_on_partners(parameters, before, after)};

@@ -132,6 +132,7 @@ Subject subject_of(const Run& run, const Headline& headline, const std::string& 
     subject.whole = subject.keys.issued_collective.empty();
     const json params = json::parse(point.params);
     subject.flags = params.value("flags", "");
+    subject.gpus = json::parse(point.settings).value("gpus_crc", json()).dump();
     const std::string what =
         subject.whole ? subject.kind + params.value("split", "") : subject.keys.issued_collective;
     subject.keys.without_flags =
@@ -208,15 +209,15 @@ class Side {
 
   std::vector<Subject> take() { return std::move(subjects_); }
 
- private:
   std::size_t merge(Subject subject) {
-    const auto [entry, added] = index_.try_emplace(subject.keys.exact, subjects_.size());
+    const auto [entry, added] = index_.try_emplace(subject.keys.exact + "|" + subject.gpus, subjects_.size());
     if (added) {
       subjects_.push_back(std::move(subject));
       return entry->second;
     }
     Subject& known = subjects_[entry->second];
     for (auto& [op, methods] : subject.methods) known.methods[op].merge(methods);
+    known.launches.append_range(subject.launches);
     known.passes.merge(subject.passes);
     known.work.merge(subject.work);
     known.params.merge(subject.params);
@@ -229,13 +230,12 @@ class Side {
     return entry->second;
   }
 
+ private:
   std::vector<Subject> subjects_;
   std::unordered_map<std::string, std::size_t> index_;
 };
 
-}  // namespace
-
-std::vector<Subject> subjects(std::span<const Run> launches, const SharedParameters& parameters) {
+std::vector<Subject> read_side(std::span<const Run> launches, const SharedParameters& parameters) {
   Side side;
   for (const Run& run : launches) {
     try {
@@ -245,6 +245,56 @@ std::vector<Subject> subjects(std::span<const Run> launches, const SharedParamet
     }
   }
   return side.take();
+}
+
+std::string test_on_gpus(const Subject& subject) { return subject.keys.without_flags + "|" + subject.gpus; }
+
+/// A sweep over a host's GPUs must be compared pair by pair, yet a scheduler may give each launch other GPUs.
+/// So a test stays by itself if it is in `on_both`, and else is pooled with the others of its hosts. A pool
+/// that is `needed` as a baseline gets them all.
+std::vector<Subject> pooled(std::vector<Subject> subjects, const std::set<std::string>& on_both,
+                            const std::set<std::string>& needed) {
+  Side side;
+  for (Subject& subject : subjects) {
+    const bool apart = on_both.contains(test_on_gpus(subject));
+    const std::string gpus = std::exchange(subject.gpus, {});
+    if (apart) {
+      if (needed.contains(subject.keys.without_flags)) side.merge(subject);
+      subject.keys.exact += "|" + gpus;
+      subject.keys.without_flags += "|" + gpus;
+    }
+    side.merge(std::move(subject));
+  }
+  return side.take();
+}
+
+}  // namespace
+
+std::array<std::vector<Subject>, 2> subjects(std::span<const Run> base, std::span<const Run> next,
+                                             const SharedParameters& parameters) {
+  std::vector<Subject> before = read_side(base, parameters);
+  std::vector<Subject> after = read_side(next, parameters);
+  std::set<std::string> measured;
+  std::set<std::string> ran;
+  std::set<std::string> died;
+  for (const Subject& subject : before) {
+    measured.insert(test_on_gpus(subject));
+    ran.insert(subject.kind + subject.gpus);
+    if (subject.whole) died.insert(subject.kind + subject.gpus);
+  }
+  std::set<std::string> on_both;
+  std::set<std::string> on_new_gpus;
+  for (const Subject& subject : after) {
+    if (!subject.imported) continue;
+    // Where a test died, its GPUs lack points that the other side has.
+    if (measured.contains(test_on_gpus(subject)) ||
+        (subject.whole ? ran : died).contains(subject.kind + subject.gpus)) {
+      on_both.insert(test_on_gpus(subject));
+    } else {
+      on_new_gpus.insert(subject.keys.without_flags);
+    }
+  }
+  return {pooled(std::move(before), on_both, on_new_gpus), pooled(std::move(after), on_both, {})};
 }
 
 }  // namespace crosstalk::compare

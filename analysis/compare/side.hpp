@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <map>
 #include <set>
 #include <span>
@@ -41,6 +42,7 @@ struct Subject {
   std::string shares;  // its skew and matrix
   bool by_matrix = false;
   std::string flags;  // of an imported test
+  std::string gpus;   // likewise; the same for the same GPUs
   /// It stands for a whole imported test or a run that did not end well, and has no time.
   bool whole = false;
   Status status = Status::ok;  // the worst of any launch
@@ -54,7 +56,9 @@ struct Subject {
   std::set<std::string> params;  // of each launch, with those that the keys leave out
 };
 
-/// In the order in which they first appear.
-std::vector<Subject> subjects(std::span<const analysis::Run> launches, const SharedParameters& parameters);
+/// Those of the base and of the new side, in the order in which they first appear.
+std::array<std::vector<Subject>, 2> subjects(std::span<const analysis::Run> base,
+                                             std::span<const analysis::Run> next,
+                                             const SharedParameters& parameters);
 
 }  // namespace crosstalk::compare

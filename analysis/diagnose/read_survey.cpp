@@ -36,6 +36,7 @@ std::string comparable_text(json keys) {
   for (const auto& [name, value] : implied.items()) {
     if (keys.contains(name) && keys[name] == value) keys.erase(name);
   }
+  if (keys.contains("gpus_crc")) keys.erase("gpus_crc");  // who did the work
   return keys.dump();
 }
 

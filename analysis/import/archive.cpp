@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
+#include <libdeflate.h>
 #include <nlohmann/json.hpp>
 
 #include <algorithm>
@@ -49,11 +50,21 @@ bool hosts_work_apart(const Test& test) {
   return std::ranges::adjacent_find(hosts, std::not_equal_to()) != hosts.end();
 }
 
+/// The same for the same GPUs in any order. Their list would be too long for every point of every rank.
+std::uint32_t gpus_crc(const Test& test) {
+  std::multiset<std::string> names;
+  for (const auto& [rank, gpu] : test.gpus)
+    names.insert(fmt::format("{} {}", gpu.host, gpu.pci.empty() ? std::to_string(gpu.device) : gpu.pci));
+  const std::string list = fmt::to_string(fmt::join(names, "\n"));
+  return libdeflate_crc32(0, list.data(), list.size());
+}
+
 ordered_json settings_of(const Test& test, const Identity& identity) {
   ordered_json settings{{"pacing", test.options.blocking ? "isolated" : "joined"},
                         {"graph", test.options.graph > 0},
                         {"devices", 1},
                         {"hosts_known", std::ssize(test.gpus) >= identity.ranks},
+                        {"gpus_crc", gpus_crc(test)},
                         {"batch", test.options.iterations},
                         {"lanes", {{{"name", "comm"}, {"streams", 1}}}}};
   if (hosts_work_apart(test)) settings["hosts_apart"] = true;

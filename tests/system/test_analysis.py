@@ -200,6 +200,55 @@ def test_a_log_of_the_first_process_alone_scales_but_accuses_nobody(crosstalk):
     assert "do not name all their hosts" in crosstalk("diagnose", "n8").stdout
 
 
+def on_gpus(addresses, slowdown=1.0, hosts="aa"):
+    """As CUDA_VISIBLE_DEVICES makes it: the device numbers do not tell which GPUs ran."""
+    gpus = [
+        f"#  Rank {r} Group 0 Pid 1 on {hosts[r]} device {hosts[:r].count(hosts[r])} [0x0{address}] GPU\n"
+        for r, address in enumerate(addresses)
+    ]
+    return re.sub(r"(#  Rank.*\n)+", "".join(gpus), log_text(slowdown=slowdown))
+
+
+def verdicts_by_log(crosstalk, before, after, status):
+    for side, logs in (("before", before), ("after", after)):
+        (crosstalk.cwd / f"{side}-logs").mkdir()
+        for number, text in enumerate(logs):
+            (crosstalk.cwd / f"{side}-logs/{number}").write_text(text)
+        crosstalk("import", f"{side}-logs", "-o", side)
+    result = crosstalk("compare", "before", "after", "--format", "json", status=status)
+    return {(point["point"].split()[0], point["verdict"]) for point in json.loads(result.stdout)["points"]}
+
+
+@pytest.mark.parametrize("hosts", ["aa", "ab"])
+def test_a_sweep_over_gpus_is_compared_pair_by_pair(crosstalk, hosts):
+    before = [on_gpus(pair, hosts=hosts) for pair in ("01", "02", "12", "13")]
+    after = [*before[:2], on_gpus("12", 1.5, hosts), before[3]]
+    verdicts = verdicts_by_log(crosstalk, before, after, status=1)
+    assert verdicts == {("log=0", "same"), ("log=1", "same"), ("log=2", "slower"), ("log=3", "same")}
+
+
+def test_launches_that_got_other_gpus_still_have_a_baseline(crosstalk):
+    before = [on_gpus("01"), on_gpus("10")]
+    after = [on_gpus("01"), on_gpus("23", 1.5), on_gpus("45", 1.5)]
+    assert verdicts_by_log(crosstalk, before, after, status=1) == {("log=0", "same"), ("log=1", "slower")}
+
+
+def test_each_pair_of_gpus_dies_by_itself(crosstalk):
+    def dead(pair):
+        return on_gpus(pair).partition("#  size")[0]
+
+    before = [dead("01"), on_gpus("02"), dead("03"), on_gpus("12")]
+    after = [dead("01"), dead("02"), on_gpus("03", 2), on_gpus("12")]
+    assert verdicts_by_log(crosstalk, before, after, status=1) == {
+        ("log=0", "fails"),
+        ("log=1", "only in base"),
+        ("log=1", "now fails"),
+        ("log=2", "only in base"),
+        ("log=2", "only in new"),
+        ("log=3", "same"),
+    }
+
+
 def split_log(group_of, slowdown=1.0):
     """Two groups of two ranks, on two hosts of two GPUs."""
     gpus = [
