@@ -3,16 +3,13 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 #include <malloc.h>
-#include <sched.h>
 
 #include <algorithm>
-#include <atomic>
 #include <condition_variable>
-#include <exception>
 #include <mutex>
-#include <thread>
 
 #include "core/error.hpp"
+#include "core/in_threads.hpp"
 #include "core/plural.hpp"
 #include "trace/writer.hpp"
 
@@ -20,41 +17,6 @@ namespace crosstalk::analysis {
 namespace {
 
 namespace fs = std::filesystem;
-
-/// Each takes memory, and a login node is shared.
-constexpr std::size_t most_workers = 8;
-
-std::size_t workers_for(std::size_t jobs) {
-  // hardware_concurrency() would count CPUs that taskset or Slurm keeps from us.
-  cpu_set_t allowed{};
-  const std::size_t cpus = sched_getaffinity(0, sizeof allowed, &allowed) == 0
-                               ? static_cast<std::size_t>(CPU_COUNT(&allowed))
-                               : most_workers;
-  return std::clamp<std::size_t>(std::min(cpus, jobs), 1, most_workers);
-}
-
-/// Starts `job(index, worker)` in order of index. Rethrows the failure with the lowest index.
-void in_threads(std::size_t count, const std::function<void(std::size_t, std::size_t)>& job) {
-  std::atomic<std::size_t> next = 0;
-  std::vector<std::exception_ptr> failures(count);
-  const auto work = [&](std::size_t worker) {
-    for (std::size_t index = next++; index < count; index = next++) {
-      try {
-        job(index, worker);
-      } catch (...) {
-        failures[index] = std::current_exception();
-        next = count;
-      }
-    }
-  };
-  std::vector<std::jthread> threads;
-  for (std::size_t worker = 1; worker < workers_for(count); ++worker) threads.emplace_back(work, worker);
-  work(0);
-  threads.clear();
-  for (const std::exception_ptr& failure : failures) {
-    if (failure) std::rethrow_exception(failure);
-  }
-}
 
 /// Each file takes and frees the same megabyte or two, which glibc would give back and fault in every time.
 void keep_freed_memory() {

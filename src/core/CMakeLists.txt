@@ -1,3 +1,3 @@
 crosstalk_library(core
-  SOURCES keys.cpp order_stats.cpp shared_library.cpp text.cpp thread_time.cpp units.cpp
+  SOURCES in_threads.cpp keys.cpp order_stats.cpp shared_library.cpp text.cpp thread_time.cpp units.cpp
   USES fmt::fmt Threads::Threads ${CMAKE_DL_LIBS})

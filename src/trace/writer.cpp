@@ -13,6 +13,7 @@
 #include <system_error>
 
 #include "core/error.hpp"
+#include "core/in_threads.hpp"
 #include "trace/columns.hpp"
 #include "trace/draft.hpp"
 #include "trace/source.hpp"
@@ -24,6 +25,10 @@ namespace fs = std::filesystem;
 
 /// Bounds the memory that resuming takes.
 constexpr std::uint64_t resumed_events_at_a_time = 1 << 20;
+/// Likewise for the threads that write similar traces.
+constexpr std::size_t similar_ops_at_a_time = 1 << 19;
+/// A file with fewer is mostly HDF5's work, for which threads only queue.
+constexpr std::size_t ops_worth_threads = 2000;
 
 void sync_to_disk(const fs::path& path) {
   const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
@@ -216,30 +221,35 @@ std::uint32_t Writer::ops() const { return state_->ops; }
 
 void write_similar_traces(const fs::path& folder, int ranks, const Rows& common, const Selection& own,
                           const std::function<std::pair<Header, Rows>(int rank)>& of_rank) {
-  Codec codec;
   const fs::path mould = folder / ".common";
   writing(mould, [&] {
+    Codec codec;
     Draft draft = Draft::create(mould, codec);
     draft.append(common, [&](auto table, auto column) { return !own.has(table, column); });
     draft.finish(false);
   });
-  for (int rank = 0; rank < ranks; ++rank) {
-    const fs::path path = rank_path(folder, rank);
-    writing(path, [&] {
-      const auto [header, rows] = of_rank(rank);
-      copy_bytes(mould, path);
-      Draft draft(path, codec);
-      draft.name(header);
-      draft.append(rows, [&](auto table, auto column) { return own.has(table, column); });
-      draft.finish(header.complete);
-    });
-  }
+  const auto for_each_file = [&](std::size_t threads, const auto& work) {
+    const auto job = [&](std::size_t index, std::size_t /*worker*/) {
+      const auto rank = static_cast<int>(index);
+      const fs::path path = rank_path(folder, rank);
+      writing(path, [&] { work(rank, path); });
+    };
+    in_threads(static_cast<std::size_t>(ranks), job, threads);
+  };
+  const std::size_t ops = common.ops.size();
+  for_each_file(ops < ops_worth_threads ? 1 : similar_ops_at_a_time / ops,
+                [&](int rank, const fs::path& path) {
+                  const auto [header, rows] = of_rank(rank);
+                  copy_bytes(mould, path);
+                  Codec codec;
+                  Draft draft(path, codec);
+                  draft.name(header);
+                  draft.append(rows, [&](auto table, auto column) { return own.has(table, column); });
+                  draft.finish(header.complete);
+                });
   writing(mould, [&] { fs::remove(mould); });
   // At the end, when one commit of the file system's journal serves many files.
-  for (int rank = 0; rank < ranks; ++rank) {
-    const fs::path path = rank_path(folder, rank);
-    writing(path, [&] { sync_to_disk(path); });
-  }
+  for_each_file(most_workers, [](int /*rank*/, const fs::path& path) { sync_to_disk(path); });
 }
 
 }  // namespace crosstalk::trace

@@ -48,7 +48,7 @@ class Writer : Pinned {
 
 /// Writes the whole files of ranks 0 to `ranks` - 1, which differ only in the columns `own`. The others are
 /// taken from `common` and packed once. Unlike a Writer, it leaves a broken file if it fails: give it a
-/// folder that nobody reads yet.
+/// folder that nobody reads yet. `of_rank` is called from several threads at once.
 void write_similar_traces(const std::filesystem::path& folder, int ranks, const Rows& common,
                           const Selection& own,
                           const std::function<std::pair<Header, Rows>(int rank)>& of_rank);

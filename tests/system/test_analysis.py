@@ -2,6 +2,7 @@
 
 import csv
 import io
+import itertools
 import json
 import re
 from xml.etree import ElementTree
@@ -247,6 +248,18 @@ def test_each_pair_of_gpus_dies_by_itself(crosstalk):
         ("log=2", "only in new"),
         ("log=3", "same"),
     }
+
+
+def test_each_file_of_a_large_import_holds_its_own_tests(crosstalk):
+    pairs = list(itertools.combinations("abcdefghijklmnopqrstuvwx", 2))  # enough to be written in threads
+    imported(crosstalk, "run", "".join(on_gpus("00", 1 + n, pair) for n, pair in enumerate(pairs)))
+    files = sorted((crosstalk.cwd / "run").glob("rank-*.h5"))
+    assert len(files) == 24
+    for path, host in zip(files, "abcdefghijklmnopqrstuvwx", strict=True):
+        with h5py.File(path) as trace:
+            means = trace["batches/duration_ns"][::8] / trace["batches/iterations"][::8]
+        expected = [(1 + n) * 20_102.4 for n, pair in enumerate(pairs) if host in pair]
+        assert list(means) == pytest.approx(expected, abs=5.1)
 
 
 def split_log(group_of, slowdown=1.0):
