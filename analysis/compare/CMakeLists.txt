@@ -1,4 +1,4 @@
 crosstalk_library(compare
-  SOURCES changes.cpp compare.cpp headline.cpp judge.cpp launches.cpp parameters.cpp render.cpp side.cpp
+  SOURCES changes.cpp compare.cpp gpu_sweeps.cpp headline.cpp judge.cpp launches.cpp parameters.cpp render.cpp side.cpp
   USES crosstalk::summary
   PRIVATE nlohmann_json::nlohmann_json)

@@ -226,6 +226,11 @@ std::vector<std::string> notes_on_partners(const SharedParameters& parameters,
         "nccl-tests weights the shares of alltoallv by distance: for even ones, set "
         "NCCL_TESTS_ALLTOALLV_SPREAD=0 and import the file of -J.");
   }
+  if (std::ranges::any_of(base, &Subject::mixed_gpus) || std::ranges::any_of(next, &Subject::mixed_gpus)) {
+    notes.emplace_back(
+        "Logs on different GPUs of the same hosts count as launches of one test, which can hide a slow GPU. "
+        "To compare them one by one, give both sides the same GPUs, each as often as the others.");
+  }
   return notes;
 }
 
@@ -253,7 +258,7 @@ Comparison compare_runs(std::span<const Run> base, std::span<const Run> next, do
   require_distinct(base);
   require_distinct(next);
   const SharedParameters parameters(base, next);
-  const auto sides = subjects(base, next, parameters);
+  const Sides sides = subjects(base, next, parameters);
   const std::vector<Subject>& before = sides[0];
   const std::vector<Subject>& after = sides[1];
   const std::vector<const Subject*> partner = partners(before, after);

@@ -10,6 +10,7 @@
 #include <unordered_map>
 #include <utility>
 
+#include "analysis/compare/gpu_sweeps.hpp"
 #include "analysis/compare/headline.hpp"
 #include "core/collectives.hpp"
 #include "core/error.hpp"
@@ -193,6 +194,8 @@ Timing merged(const std::vector<Timing>& repeats) {
 
 class Side {
  public:
+  explicit Side(bool by_gpus) : by_gpus_(by_gpus) {}
+
   void add(const Run& run, const SharedParameters& parameters) {
     const std::vector<std::string> hosts = hosts_of_points(run);
     // Each imported log is a launch of its own.
@@ -210,7 +213,8 @@ class Side {
   std::vector<Subject> take() { return std::move(subjects_); }
 
   std::size_t merge(Subject subject) {
-    const auto [entry, added] = index_.try_emplace(subject.keys.exact + "|" + subject.gpus, subjects_.size());
+    const auto [entry, added] =
+        index_.try_emplace(subject.keys.exact + "|" + (by_gpus_ ? subject.gpus : ""), subjects_.size());
     if (added) {
       subjects_.push_back(std::move(subject));
       return entry->second;
@@ -218,6 +222,7 @@ class Side {
     Subject& known = subjects_[entry->second];
     for (auto& [op, methods] : subject.methods) known.methods[op].merge(methods);
     known.launches.append_range(subject.launches);
+    known.mixed_gpus = known.mixed_gpus || subject.gpus != known.gpus;
     known.passes.merge(subject.passes);
     known.work.merge(subject.work);
     known.params.merge(subject.params);
@@ -231,12 +236,13 @@ class Side {
   }
 
  private:
+  bool by_gpus_;
   std::vector<Subject> subjects_;
   std::unordered_map<std::string, std::size_t> index_;
 };
 
 std::vector<Subject> read_side(std::span<const Run> launches, const SharedParameters& parameters) {
-  Side side;
+  Side side(/*by_gpus=*/true);
   for (const Run& run : launches) {
     try {
       side.add(run, parameters);
@@ -247,54 +253,17 @@ std::vector<Subject> read_side(std::span<const Run> launches, const SharedParame
   return side.take();
 }
 
-std::string test_on_gpus(const Subject& subject) { return subject.keys.without_flags + "|" + subject.gpus; }
-
-/// A sweep over a host's GPUs must be compared pair by pair, yet a scheduler may give each launch other GPUs.
-/// So a test stays by itself if it is in `on_both`, and else is pooled with the others of its hosts. A pool
-/// that is `needed` as a baseline gets them all.
-std::vector<Subject> pooled(std::vector<Subject> subjects, const std::set<std::string>& on_both,
-                            const std::set<std::string>& needed) {
-  Side side;
-  for (Subject& subject : subjects) {
-    const bool apart = on_both.contains(test_on_gpus(subject));
-    const std::string gpus = std::exchange(subject.gpus, {});
-    if (apart) {
-      if (needed.contains(subject.keys.without_flags)) side.merge(subject);
-      subject.keys.exact += "|" + gpus;
-      subject.keys.without_flags += "|" + gpus;
-    }
-    side.merge(std::move(subject));
-  }
-  return side.take();
-}
-
 }  // namespace
 
-std::array<std::vector<Subject>, 2> subjects(std::span<const Run> base, std::span<const Run> next,
-                                             const SharedParameters& parameters) {
-  std::vector<Subject> before = read_side(base, parameters);
-  std::vector<Subject> after = read_side(next, parameters);
-  std::set<std::string> measured;
-  std::set<std::string> ran;
-  std::set<std::string> died;
-  for (const Subject& subject : before) {
-    measured.insert(test_on_gpus(subject));
-    ran.insert(subject.kind + subject.gpus);
-    if (subject.whole) died.insert(subject.kind + subject.gpus);
+Sides subjects(std::span<const Run> base, std::span<const Run> next, const SharedParameters& parameters) {
+  Sides sides{read_side(base, parameters), read_side(next, parameters)};
+  mark_gpu_sweeps(sides);
+  for (std::vector<Subject>& side : sides) {
+    Side pooled(/*by_gpus=*/false);
+    for (Subject& subject : side) pooled.merge(std::move(subject));
+    side = pooled.take();
   }
-  std::set<std::string> on_both;
-  std::set<std::string> on_new_gpus;
-  for (const Subject& subject : after) {
-    if (!subject.imported) continue;
-    // Where a test died, its GPUs lack points that the other side has.
-    if (measured.contains(test_on_gpus(subject)) ||
-        (subject.whole ? ran : died).contains(subject.kind + subject.gpus)) {
-      on_both.insert(test_on_gpus(subject));
-    } else {
-      on_new_gpus.insert(subject.keys.without_flags);
-    }
-  }
-  return {pooled(std::move(before), on_both, on_new_gpus), pooled(std::move(after), on_both, {})};
+  return sides;
 }
 
 }  // namespace crosstalk::compare

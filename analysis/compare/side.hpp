@@ -41,8 +41,9 @@ struct Subject {
   std::string kind;    // of its collective
   std::string shares;  // its skew and matrix
   bool by_matrix = false;
-  std::string flags;  // of an imported test
-  std::string gpus;   // likewise; the same for the same GPUs
+  std::string flags;        // of an imported test
+  std::string gpus;         // likewise; which GPUs its first log names
+  bool mixed_gpus = false;  // its other logs name others
   /// It stands for a whole imported test or a run that did not end well, and has no time.
   bool whole = false;
   Status status = Status::ok;  // the worst of any launch
@@ -57,8 +58,9 @@ struct Subject {
 };
 
 /// Those of the base and of the new side, in the order in which they first appear.
-std::array<std::vector<Subject>, 2> subjects(std::span<const analysis::Run> base,
-                                             std::span<const analysis::Run> next,
-                                             const SharedParameters& parameters);
+using Sides = std::array<std::vector<Subject>, 2>;
+
+Sides subjects(std::span<const analysis::Run> base, std::span<const analysis::Run> next,
+               const SharedParameters& parameters);
 
 }  // namespace crosstalk::compare

@@ -50,11 +50,23 @@ bool hosts_work_apart(const Test& test) {
   return std::ranges::adjacent_find(hosts, std::not_equal_to()) != hosts.end();
 }
 
-/// The same for the same GPUs in any order. Their list would be too long for every point of every rank.
+/// The domain and bus, whether the log has "0x1b" or "0000:1b:00".
+std::string bus_of(const std::string& pci) {
+  return pci.starts_with("0x") ? "0000:" + pci.substr(2) : pci.substr(0, pci.rfind(':'));
+}
+
+/// Stands for the test's GPUs in any order, whose list would be too long for every point of every rank.
+/// Neither number nor address will do alone: a launcher can make each GPU device 0, and some clouds each bus
+/// 0.
 std::uint32_t gpus_crc(const Test& test) {
   std::multiset<std::string> names;
-  for (const auto& [rank, gpu] : test.gpus)
-    names.insert(fmt::format("{} {}", gpu.host, gpu.pci.empty() ? std::to_string(gpu.device) : gpu.pci));
+  const auto visible = test.environment.find("CUDA_VISIBLE_DEVICES");
+  for (const auto& [rank, gpu] : test.gpus) {
+    // JSON has the address of only the first GPU of a process.
+    const bool unnamed = gpu.pci.empty() && visible != test.environment.end();
+    names.insert(fmt::format("{} {}", gpu.host, unnamed ? visible->second : bus_of(gpu.pci)));
+    names.insert(fmt::format("{} device {}", gpu.host, gpu.device));
+  }
   const std::string list = fmt::to_string(fmt::join(names, "\n"));
   return libdeflate_crc32(0, list.data(), list.size());
 }

@@ -228,10 +228,50 @@ def test_a_sweep_over_gpus_is_compared_pair_by_pair(crosstalk, hosts):
     assert verdicts == {("log=0", "same"), ("log=1", "same"), ("log=2", "slower"), ("log=3", "same")}
 
 
-def test_launches_that_got_other_gpus_still_have_a_baseline(crosstalk):
-    before = [on_gpus("01"), on_gpus("10")]
-    after = [on_gpus("01"), on_gpus("23", 1.5), on_gpus("45", 1.5)]
+def test_a_sweep_is_known_in_either_form_of_address_and_without_one_log(crosstalk):
+    pairs = ("01", "02", "03", "12", "13")
+    before = [on_gpus(pair) for pair in pairs]
+    after = [on_gpus(pair, 1.5 if pair == "02" else 1) for pair in pairs[:-1]]
+    after = [re.sub(r"\[0x(..)\]", r"[0000:\1:00]", text) for text in after]
+    assert verdicts_by_log(crosstalk, before, after, status=1) == {
+        *((f"log={number}", "same") for number in (0, 2, 3)),
+        ("log=1", "slower"),
+        ("log=4", "only in base"),
+    }
+
+
+@pytest.mark.parametrize("placed", ["01 01 23 45 67", "01 23 23 23 23", "01 01 01 01 01", "67 89 89 ab ab"])
+def test_launches_that_a_scheduler_placed_stay_one_point(crosstalk, placed):
+    before = [on_gpus(pair) for pair in ("01", "23", "45", "67", "67")]
+    after = [on_gpus(pair, 1.5) for pair in placed.split()]
+    assert verdicts_by_log(crosstalk, before, after, status=1) == {("log=0", "slower")}
+    assert "count as launches" in crosstalk("compare", "before", "after", status=1).stdout
+
+
+def test_json_tells_the_further_gpus_of_a_process_by_its_environment(crosstalk):
+    def log(visible, time):
+        device = {"hostname": "a", "group": 0, "device": 0, "device_hex": "0000:1b:00"}
+        half = {"time": time, "alg_bw": 4.096 / time, "bus_bw": 4.096 / time}
+        return json.dumps(
+            {
+                "args": ["all_reduce_perf"],
+                "env": [f"CUDA_VISIBLE_DEVICES={visible}"],
+                "config": {"nthreads": 1, "ngpus": 2, "devices": [device]},
+                "results": [{"size": 4096, "count": 1024, "type": "float", "out_of_place": half}],
+                "out_of_bounds": {"count": 0},
+            }
+        )
+
+    before, after = [log("0,1", 10), log("0,2", 10)], [log("0,1", 10), log("0,2", 15)]
     assert verdicts_by_log(crosstalk, before, after, status=1) == {("log=0", "same"), ("log=1", "slower")}
+
+
+def test_the_same_flags_count_for_more_than_the_same_gpus(crosstalk):
+    def unaligned(pair):
+        return on_gpus(pair, 1.4).replace("_perf\n", "_perf\n# nThread 1 unalign: 1\n")
+
+    before, after = [on_gpus("01"), unaligned("23")], [on_gpus("23"), unaligned("01")]
+    assert verdicts_by_log(crosstalk, before, after, status=0) == {("log=0", "same"), ("log=1", "same")}
 
 
 def test_each_pair_of_gpus_dies_by_itself(crosstalk):
