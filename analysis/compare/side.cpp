@@ -60,11 +60,10 @@ int reach_of(const Run& run, const json& settings, const json& args, int group_s
 
 /// Keys that match a collective across scenarios and with nccl-tests, whose programs ignore a reduction or a
 /// root that they have no use for.
-void add_collective_keys(const Run& run, const Headline& headline, Subject& subject) {
+void add_collective_keys(const Run& run, const Headline& headline, const json& settings, Subject& subject) {
   const analysis::SummaryRow& row = headline.rows[0];
   const json args = json::parse(run.ops_of(row.point).front().args);
   if (!headline.single_op || row.role != "communication" || !args.contains("in_place")) return;
-  const json settings = json::parse(headline.point->settings);
   // Sizes too small to divide all move nothing, and only what was asked for tells them apart.
   const json bytes = row.bytes > 0 ? json(row.bytes) : json::array({args.value("size", json())});
   subject.keys.collective =
@@ -87,12 +86,11 @@ void add_collective_keys(const Run& run, const Headline& headline, Subject& subj
                                                fmt::join(issue_methods(settings, args), " "));
 }
 
-Methods methods_of(const Run& run, const Headline& headline) {
+Methods methods_of(const Run& run, const Headline& headline, const json& settings) {
   Methods methods;
   const auto add = [&](std::string_view op, const std::string& method) {
     methods[std::string(analysis::copy_stem(op))].insert(method);
   };
-  const json settings = json::parse(headline.point->settings);
   for (const trace::Op& op : run.ops_of(headline.rows[0].point)) {
     if (op.role != "communication" || !op.variant.empty() || op.device != 0) continue;
     const json args = json::parse(op.args);
@@ -117,6 +115,7 @@ Methods methods_of(const Run& run, const Headline& headline) {
 Subject subject_of(const Run& run, const Headline& headline, const std::string& hosts,
                    const SharedParameters& parameters) {
   const trace::Point& point = *headline.point;
+  const json settings = json::parse(point.settings);
   Subject subject{.scenario = point.scenario,
                   .name = headline.name(),
                   .ranks = headline.ranks,
@@ -128,12 +127,12 @@ Subject subject_of(const Run& run, const Headline& headline, const std::string& 
     subject.passes = {headline.passes};
     subject.work = {headline.work};
   }
-  if (headline.lane_alone.empty()) add_collective_keys(run, headline, subject);
+  if (headline.lane_alone.empty()) add_collective_keys(run, headline, settings, subject);
   if (subject.imported) {
     subject.whole = subject.keys.issued_collective.empty();
     const json params = json::parse(point.params);
     subject.flags = params.value("flags", "");
-    subject.gpus = json::parse(point.settings).value("gpus_crc", json()).dump();
+    subject.gpus = settings.value("gpus_crc", json()).dump();
     const std::string what =
         subject.whole ? subject.kind + params.value("split", "") : subject.keys.issued_collective;
     subject.keys.without_flags =
@@ -148,7 +147,7 @@ Subject subject_of(const Run& run, const Headline& headline, const std::string& 
     if (point.status == "ok") subject.reason = "it has no time";
   }
   subject.throttled = std::ranges::any_of(headline.rows, &analysis::SummaryRow::throttled);
-  subject.methods = methods_of(run, headline);
+  subject.methods = methods_of(run, headline, settings);
   return subject;
 }
 
